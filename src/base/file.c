@@ -1,0 +1,98 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/writer.h"
+
+enum {
+	READ_SIZE = 8192,
+	TRUSTED_LIMIT = 1 << 28
+};
+
+char *file_read_fd(int fd, size_t limit, size_t *size)
+{
+	AUTO(writer_deinit) struct writer content = { 0 };
+
+	for (;;) {
+		char *room = writer_reserve(&content, READ_SIZE);
+		ssize_t got = read(fd, room, content.cap - content.len - 1);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0)
+			return NULL;
+		if (got == 0)
+			break;
+		content.len += got;
+		if (content.len > limit) {
+			errno = EFBIG;
+			return NULL;
+		}
+	}
+	if (size)
+		*size = content.len;
+	writer_text(&content);
+	return TAKE_PTR(content.data);
+}
+
+char *file_read(const char *format, ...)
+{
+	AUTO_CLOSE int fd = -1;
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? NULL : file_read_fd(fd, TRUSTED_LIMIT, NULL);
+}
+
+bool file_read_number(const char *path, int64_t *value)
+{
+	AUTO_FREE char *text = file_read("%s", path);
+	char *end;
+
+	if (!text)
+		return false;
+	*value = strtoll(text, &end, 10);
+	errno = EINVAL;
+	return end != text;
+}
+
+bool file_read_at(int fd, uint64_t offset, void *buffer, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(fd, (char *)buffer + done, size - done, (off_t)(offset + done));
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got == 0)
+			errno = EIO;
+		if (got <= 0)
+			return false;
+		done += got;
+	}
+	return true;
+}
+
+int file_reopen_regular(int path_fd)
+{
+	struct stat status;
+	char link[32];
+
+	if (fstat(path_fd, &status) < 0)
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = EINVAL;
+		return -1;
+	}
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
+	/* O_NONBLOCK: the owner of a lease could otherwise hold this open for 45 seconds. */
+	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}

@@ -1,0 +1,43 @@
+/* Keeps a stranger's bytes as text, wherever they are written. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/writer.h"
+
+/*
+ * Decodes the character at the start of `text`, and returns its length. `size` must not be 0.
+ * A byte that starts no valid UTF-8 has length 1 and code TEXT_INVALID.
+ */
+size_t text_decode(const char *text, size_t size, uint32_t *code);
+#define TEXT_INVALID UINT32_MAX
+
+/* Whether text_write_clean() would leave it as it is. */
+bool text_is_clean(const char *text, size_t size);
+/* Control characters, invalid UTF-8 and the characters that XML forbids become '?'. */
+void text_write_clean(struct writer *out, const char *text, size_t size);
+/* Clean, and escaped for XML or HTML content and quoted attributes. */
+void text_write_xml(struct writer *out, const char *text);
+/* Clean, as a quoted JSON string that is also safe inside <script> and CDATA. */
+void text_write_json(struct writer *out, const char *text);
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+/* What follows the last '/'. */
+static inline const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,28 @@
+#include "cli/command.h"
+
+#define OPTIONAL __attribute__((weak))
+
+extern const struct command command_record OPTIONAL, command_render OPTIONAL,
+	command_collapse OPTIONAL, command_report OPTIONAL, command_diff OPTIONAL,
+	command_top OPTIONAL, command_stat OPTIONAL, command_list OPTIONAL, command_agent OPTIONAL,
+	command_doctor OPTIONAL, command_completion OPTIONAL;
+
+static const struct command last = { .name = NULL };
+
+const struct command *const commands[] = {
+	&command_record, &command_render, &command_collapse,   &command_report,
+	&command_diff,	 &command_top,	  &command_stat,       &command_list,
+	&command_agent,	 &command_doctor, &command_completion, &last,
+};
+
+#define AT(field) offsetof(struct common_options, field)
+
+static const struct option common_options[] = {
+	{ "quiet", 'q', NULL, option_flag, AT(quiet), "Print only warnings and errors" },
+	{ "verbose", 'v', NULL, option_flag, AT(verbose), "Print details, libbpf's log too" },
+	{ "help", 'h', NULL, option_flag, AT(help), "Show this help" },
+	{ "version", 'V', NULL, option_flag, AT(version),
+	  "Show the version and optional features" },
+};
+
+const struct option_group common_option_group = OPTION_GROUP("General", common_options);

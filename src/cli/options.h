@@ -1,0 +1,73 @@
+/*
+ * An option is declared once, as a row of a group's table. Parsing, --help and shell completion
+ * all read the tables.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/array.h"
+#include "base/error.h"
+
+/* Stores `text`, which is NULL for a flag, in `field`. An error's message omits the option. */
+typedef int option_parser(void *field, const char *text, struct error *err);
+
+struct option {
+	const char *name; /* without dashes; NULL if it has only a letter */
+	char letter;
+	const char *argument; /* "FILE", or the choices as "a|b|c"; NULL for a flag */
+	option_parser *parse;
+	size_t offset;	  /* of the field, in the group's struct */
+	const char *help; /* NULL for an alias that --help leaves out */
+};
+
+struct option_group {
+	const char *title; /* neighbours with the same title are listed together */
+	const struct option *options;
+	size_t count;
+};
+
+#define OPTION_GROUP(title, table)              \
+	{                                       \
+		title, table, ARRAY_SIZE(table) \
+	}
+
+/* A group, and where its struct lies within a command's options. */
+struct option_section {
+	const struct option_group *group;
+	size_t offset;
+};
+
+/* The strings are borrowed from argv. */
+typedef ARRAY(const char *) string_list;
+
+option_parser option_flag;     /* bool */
+option_parser option_string;   /* const char * */
+option_parser option_strings;  /* string_list: repeatable */
+option_parser option_count;    /* uint64_t, at least 1 */
+option_parser option_number;   /* double, finite and at least 0 */
+option_parser option_duration; /* uint64_t nanoseconds, more than 0 */
+option_parser option_size;     /* uint64_t bytes, more than 0 */
+
+/* The position of `text` in "a|b|c", or an error that lists them. */
+int option_choose(const char *text, const char *choices, struct error *err);
+
+/* A table, and the struct that it fills. */
+struct option_binding {
+	const struct option_group *group;
+	void *values;
+};
+
+struct operands {
+	char **items; /* in argv, and NULL-terminated */
+	size_t count;
+	bool after_dashes; /* `--` came before the first */
+};
+
+/*
+ * Reads NULL-terminated `argv`, and moves the operands to its front. Under `operand_ends_options`
+ * all that follows the first operand is an operand too, as a command line to run needs.
+ */
+int options_parse(const struct option_binding *bindings, size_t count, char **argv,
+		  bool operand_ends_options, struct operands *operands, struct error *err);

@@ -1,0 +1,46 @@
+/* Where a profile goes: -o, --format, and the options that shape what is written. */
+#pragma once
+
+#include "base/log.h"
+#include "cli/options.h"
+#include "export/graph_options.h"
+#include "profile/profile.h"
+
+struct output_options {
+	string_list paths;
+	const char *format; /* NULL for the command's default */
+	string_list include;
+	string_list exclude;
+	bool no_annotate;
+	struct graph_options graph;
+};
+
+void output_options_init(struct output_options *options);
+void output_options_deinit(struct output_options *options);
+
+extern const struct option_group output_option_group; /* over struct output_options */
+extern const struct option_group graph_option_group;  /* over struct graph_options */
+
+struct outputs;
+
+/*
+ * Checks every destination and pattern, so that a run fails before it samples. Returns an exit
+ * code. `options` must outlive the outputs.
+ */
+int outputs_create(struct outputs **outputs, const struct output_options *options,
+		   const char *default_format, const struct log *log, struct error *err);
+/* A file that was not written is left as it was. */
+void outputs_destroy(struct outputs *outputs);
+DEFINE_AUTO_PTR(outputs, outputs_destroy)
+
+/* Whether a profile will go to standard output, or to a file that is the same stream. */
+bool outputs_use_stdout(const struct outputs *outputs);
+/* Whether some format shows labels (pprof, HTML), and whether one shows intervals (HTML). */
+bool outputs_keep_labels(const struct outputs *outputs);
+bool outputs_keep_timeline(const struct outputs *outputs);
+
+/*
+ * Applies --include and --exclude to `profile`, in place, and writes every output. One that
+ * fails does not stop the others. Returns 0 or -1.
+ */
+int outputs_write(struct outputs *outputs, struct profile *profile, struct error *err);

@@ -1,0 +1,56 @@
+/* An ELF file's headers: what is where. Holds no descriptor, and belongs to one thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+#include "elf/binary.h"
+
+struct elf_segment {
+	uint32_t type; /* PT_* */
+	uint32_t flags;
+	uint64_t address;
+	uint64_t offset;
+	uint64_t file_size;
+	uint64_t memory_size;
+};
+
+struct elf_section {
+	char *name;
+	uint32_t type; /* SHT_* */
+	uint64_t flags;
+	uint64_t address;
+	uint64_t offset;
+	uint64_t size; /* in the file */
+};
+
+struct elf_layout {
+	struct binary *binary;
+	uint16_t machine;  /* EM_* */
+	uint8_t word_size; /* 4 or 8 */
+	uint64_t entry;
+	ARRAY(struct elf_segment) segments;
+	ARRAY(struct elf_section)
+		sections;   /* empty where the section headers are gone or damaged */
+	char build_id[129]; /* hex; empty if there is none */
+};
+
+/* NULL if the file is unreadable or no little-endian ELF. */
+struct elf_layout *elf_layout_create(struct binary *binary);
+void elf_layout_destroy(struct elf_layout *layout);
+DEFINE_AUTO_PTR(elf_layout, elf_layout_destroy)
+
+/* Between file offsets and link-time addresses, by PT_LOAD. Executable segments come first. */
+bool elf_offset_to_address(const struct elf_layout *layout, uint64_t offset, uint64_t *address);
+bool elf_address_to_offset(const struct elf_layout *layout, uint64_t address, uint64_t *offset);
+
+/* NULL if absent or SHT_NOBITS. ".debug_x" also finds ".zdebug_x". */
+const struct elf_section *elf_find_section(const struct elf_layout *layout, const char *name);
+/* The content, decompressed, for the caller to free. NULL if it is damaged or too large. */
+void *elf_read_section(const struct elf_layout *layout, const struct elf_section *section,
+		       size_t *size);
+
+/* Looks one defined symbol up by name, in .dynsym and then .symtab. `size` may be NULL. */
+bool elf_find_symbol(const struct elf_layout *layout, const char *name, uint64_t *address,
+		     uint64_t *size);

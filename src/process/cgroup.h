@@ -1,0 +1,18 @@
+/* Finding a cgroup from what the user typed, on v2, hybrid and v1 machines. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct cgroup_ref {
+	char *path;	    /* its folder, under a mount of its hierarchy */
+	uint64_t id;	    /* the folder's inode number, which is the kernel's ID for it */
+	uint32_t hierarchy; /* as in /proc/PID/cgroup: 0 for v2 */
+};
+
+/* For --cgroup: an absolute path, or one relative to a hierarchy's root. */
+int cgroup_find(const char *text, struct cgroup_ref *cgroup, struct error *err);
+/* For --container: an ID, a unique prefix of one, or a name. */
+int cgroup_find_container(const char *text, struct cgroup_ref *cgroup, struct error *err);
+void cgroup_ref_deinit(struct cgroup_ref *cgroup);

@@ -1,0 +1,33 @@
+/* From the cgroup IDs on a sample to its labels. Belongs to one thread. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/cleanup.h"
+
+/* Each is NULL where it does not apply or is not known. */
+struct cgroup_labels {
+	const char *path;
+	const char *container; /* its name, or else its short ID */
+	const char *pod;
+	const char *unit;
+};
+
+struct cgroup_names;
+
+struct cgroup_names *cgroup_names_create(void);
+void cgroup_names_destroy(struct cgroup_names *names);
+DEFINE_AUTO_PTR(cgroup_names, cgroup_names_destroy)
+
+/* The v1 hierarchy, one with a controller, whose ID samples should carry. 0 for none. */
+uint32_t cgroup_names_v1_hierarchy(const struct cgroup_names *names);
+
+/*
+ * `pid` was in those cgroups a moment ago, and may be gone. Answers are remembered, so that a
+ * cgroup keeps its labels after it is removed. They last until the next cgroup_names_trim().
+ */
+struct cgroup_labels cgroup_names_lookup(struct cgroup_names *names, uint64_t v2_id, uint64_t v1_id,
+					 pid_t pid);
+/* Call after each drain. Forgets cgroups that have not been looked up for a while. */
+void cgroup_names_trim(struct cgroup_names *names);

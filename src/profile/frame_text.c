@@ -1,0 +1,62 @@
+#include "profile/frame_text.h"
+
+#include "base/text.h"
+
+static void write_part(struct writer *out, const char *text, unsigned style)
+{
+	const char *semicolon;
+
+	while ((style & FRAME_TEXT_FOLDED) && (semicolon = strchr(text, ';'))) {
+		writer_bytes(out, text, semicolon - text);
+		writer_char(out, ':');
+		text = semicolon + 1;
+	}
+	writer_string(out, text);
+}
+
+static const char *suffix_of(const struct frame *frame)
+{
+	if (frame->flags & FRAME_INLINED)
+		return "_[i]";
+	if (frame->kind == FRAME_KERNEL)
+		return "_[k]";
+	if (frame->kind == FRAME_JIT || frame->kind == FRAME_JAVA ||
+	    frame->kind == FRAME_JAVASCRIPT)
+		return "_[j]";
+	return "";
+}
+
+void frame_text_write(struct writer *out, const struct profile *profile, uint32_t id,
+		      unsigned style)
+{
+	const struct frame *frame = profile_frame(profile, id);
+
+	write_part(out, profile_string(profile, frame->name), style);
+	if ((frame->flags & FRAME_SHOW_SOURCE) && frame->file) {
+		writer_string(out, " (");
+		write_part(out, text_basename(profile_string(profile, frame->file)), style);
+		if (frame->line) {
+			writer_char(out, ':');
+			writer_u64(out, frame->line);
+		}
+		writer_char(out, ')');
+	}
+	if (style & FRAME_TEXT_SUFFIXED)
+		writer_string(out, suffix_of(frame));
+}
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+	static const char *const names[FRAME_KIND_COUNT] = {
+		[FRAME_PLAIN] = "plain",       [FRAME_GROUP] = "group",
+		[FRAME_MARKER] = "marker",     [FRAME_KERNEL] = "kernel",
+		[FRAME_NATIVE] = "native",     [FRAME_CPP] = "c++",
+		[FRAME_RUST] = "rust",	       [FRAME_GO] = "go",
+		[FRAME_PYTHON] = "python",     [FRAME_JIT] = "jit",
+		[FRAME_JAVA] = "java",	       [FRAME_JAVASCRIPT] = "javascript",
+		[FRAME_EVENT] = "event",       [FRAME_BLOCKED] = "blocked",
+		[FRAME_RUNNABLE] = "runnable",
+	};
+
+	return names[kind];
+}

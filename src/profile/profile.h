@@ -1,0 +1,199 @@
+/*
+ * The profile model, from which every output is written.
+ *
+ * Strings, modules, frames, stacks and label sets are each stored once and named by a dense ID;
+ * ID 0 means none. A stack is a node in a tree of (parent, frame), and a parent's ID is lower
+ * than its children's. A sample is a stack, labels and an interval, with values.
+ *
+ * The frames that --group-by adds are real frames of kind FRAME_GROUP at the root. The labels
+ * that they came from are on the sample too.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "base/intern.h"
+#include "base/table.h"
+
+enum frame_kind {
+	FRAME_PLAIN,  /* the input did not say */
+	FRAME_GROUP,  /* a process name, a container... */
+	FRAME_MARKER, /* [truncated], [lost] */
+	FRAME_KERNEL, /* folded suffix _[k] */
+	FRAME_NATIVE, /* compiled user code of another or an unknown language */
+	FRAME_CPP,
+	FRAME_RUST,
+	FRAME_GO,
+	FRAME_PYTHON, /* reads `function (file.py)` */
+	FRAME_JIT,    /* this and the next two have the folded suffix _[j] */
+	FRAME_JAVA,
+	FRAME_JAVASCRIPT,
+	FRAME_EVENT,	/* a leaf that names a tracepoint or system call */
+	FRAME_BLOCKED,	/* the leaf [blocked], under --wall */
+	FRAME_RUNNABLE, /* the leaf [runnable], under --wall */
+	FRAME_KIND_COUNT,
+};
+
+#define FRAME_NAME_TRUNCATED "[truncated]"
+#define FRAME_NAME_LOST "[lost]"
+#define FRAME_NAME_UNKNOWN "[unknown]"
+#define FRAME_NAME_BLOCKED "[blocked]"
+#define FRAME_NAME_RUNNABLE "[runnable]"
+
+enum frame_flag {
+	FRAME_INLINED = 1 << 0,	    /* into the frame before it; folded suffix _[i] */
+	FRAME_SHOW_SOURCE = 1 << 1, /* its text ends in ` (file)`, or ` (file:line)` with a line */
+};
+
+struct frame {
+	uint32_t name;	 /* string: the function alone, with no suffix */
+	uint32_t file;	 /* string: the source path */
+	uint32_t line;	 /* 0 unless lines were asked for or the input had them */
+	uint32_t module; /* module ID */
+	uint16_t kind;	 /* enum frame_kind */
+	uint16_t flags;	 /* enum frame_flag */
+};
+
+struct module {
+	uint32_t path;	   /* string */
+	uint32_t build_id; /* string, in hex */
+};
+
+struct stack_node {
+	uint32_t parent; /* stack ID */
+	uint32_t frame;
+};
+
+struct label {
+	uint32_t key;	/* string */
+	uint32_t value; /* string */
+};
+
+/* Label keys that mean something to bpfflame. */
+#define LABEL_COMM "comm"
+#define LABEL_PID "pid"
+#define LABEL_THREAD "thread" /* NAME/TID */
+#define LABEL_CPU "cpu"
+#define LABEL_CGROUP "cgroup"
+#define LABEL_CONTAINER "container"
+#define LABEL_POD "pod"
+#define LABEL_UNIT "unit"
+#define LABEL_HOST "host"
+#define LABEL_STATE "state" /* running, blocked or runnable */
+
+enum {
+	PROFILE_MAX_VALUES = 4
+};
+
+struct sample_key {
+	uint32_t stack;
+	uint32_t labels;
+	uint32_t interval; /* an index into `intervals`; 0 where there are none */
+	uint32_t order;	   /* set by profile_add(): keeps an ordered profile's samples apart */
+};
+
+struct sample {
+	struct sample_key key;
+	double values[PROFILE_MAX_VALUES]; /* folded text may hold fractions */
+};
+
+/* In pprof's words: samples/count, cpu/nanoseconds, bytes_alloc/bytes. Both are strings. */
+struct value_type {
+	uint32_t name;
+	uint32_t unit;
+};
+
+struct interval {
+	uint64_t start_ns; /* since the Unix epoch */
+	uint64_t duration_ns;
+};
+
+/* What is known of the run. Zero where unknown. */
+struct profile_info {
+	uint32_t target;    /* string: "pid 12", "whole machine" */
+	uint32_t event;	    /* string: "cpu-clock", "off-cpu" */
+	uint32_t group_by;  /* string: the list that made the group frames, "comm,pid" */
+	uint32_t frequency; /* Hz */
+	uint64_t period;    /* events per sample; nanoseconds for a clock */
+	uint64_t start_ns;  /* since the Unix epoch */
+	uint64_t duration_ns;
+};
+
+struct profile {
+	struct intern strings;
+	struct intern label_sets; /* of struct label, sorted by key */
+	struct table modules;	  /* of struct module */
+	struct table frames;	  /* of struct frame */
+	struct table stacks;	  /* of struct stack_node */
+	struct table samples;	  /* of struct sample */
+	ARRAY(struct interval) intervals;
+
+	/* A recorded profile has the sample count first, and the weight, if any, second. */
+	struct value_type value_types[PROFILE_MAX_VALUES];
+	unsigned value_count;
+	unsigned shown;	   /* the value that graphs and folded text show */
+	bool differential; /* value 0 is before, value 1 is after */
+	bool ordered;	   /* samples keep their input order; only neighbours are merged */
+	struct profile_info info;
+};
+
+/* An empty profile with one value, samples/count. */
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+DEFINE_AUTO_PTR(profile, profile_destroy)
+
+/* Text is cleaned as it is stored (see base/text.h), so every string is printable UTF-8. */
+uint32_t profile_add_text(struct profile *profile, const char *text, size_t size);
+/* NULL counts as empty. */
+uint32_t profile_add_string(struct profile *profile, const char *text);
+uint32_t profile_add_module(struct profile *profile, const char *path, const char *build_id);
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
+/* A frame that has only a name. */
+uint32_t profile_add_named_frame(struct profile *profile, const char *name, enum frame_kind kind);
+/* The stack in which `parent` calls `frame`. */
+uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* Sorts `labels` in place. Keys must differ; labels with an empty value are left out. */
+uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count);
+/* Adds `value_count` values to the sample with this key. */
+void profile_add(struct profile *profile, struct sample_key key, const double *values);
+/* Names value `index`, and raises `value_count` to include it. */
+void profile_set_value_type(struct profile *profile, unsigned index, const char *name,
+			    const char *unit);
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+	return intern_get(&profile->strings, id);
+}
+
+static inline const struct module *profile_module(const struct profile *profile, uint32_t id)
+{
+	return table_at(&profile->modules, id);
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t id)
+{
+	return table_at(&profile->frames, id);
+}
+
+static inline const struct stack_node *profile_stack(const struct profile *profile, uint32_t id)
+{
+	return table_at(&profile->stacks, id);
+}
+
+/* Indexes run from 0 to `samples.len`, less one. */
+static inline struct sample *profile_sample(const struct profile *profile, size_t index)
+{
+	return table_at(&profile->samples, index);
+}
+
+const struct label *profile_labels(const struct profile *profile, uint32_t id, size_t *count);
+/* The string ID of a label's value, or 0. */
+uint32_t profile_label_value(const struct profile *profile, uint32_t labels, const char *key);
+double profile_total(const struct profile *profile, unsigned value);
+
+typedef ARRAY(uint32_t) frame_list;
+/* Replaces `frames` with the stack's frame IDs, root first. */
+void profile_stack_frames(const struct profile *profile, uint32_t stack, frame_list *frames);

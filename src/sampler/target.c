@@ -1,0 +1,22 @@
+#include "sampler/target.h"
+
+void target_deinit(struct target *target)
+{
+	array_for_each(comm, &target->comms)
+		free(*comm);
+	array_for_each(cgroup, &target->cgroups)
+		free(cgroup->path);
+	array_deinit(&target->pids);
+	array_deinit(&target->tids);
+	array_deinit(&target->uids);
+	array_deinit(&target->comms);
+	array_deinit(&target->cgroups);
+	free(target->description);
+	target->description = NULL;
+}
+
+bool target_selects_tasks(const struct target *target)
+{
+	return target->pids.len || target->tids.len || target->uids.len || target->comms.len ||
+	       target->cgroups.len;
+}

@@ -1,0 +1,42 @@
+/*
+ * Unwind tables, compiled a page at a time as samples land in it, and shared by every process
+ * that maps the file. Belongs to one thread.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "elf/binary.h"
+#include "unwind.h"
+
+struct unwind_tables;
+
+struct unwind_page {
+	const struct unwind_row *rows; /* at least one */
+	size_t count;
+};
+
+struct unwind_table_stats {
+	uint64_t pages_built;
+	uint64_t pages_evicted;
+	uint64_t bytes; /* held now */
+};
+
+/* Past `budget` bytes, the least recently used is dropped, and built again when needed. */
+struct unwind_tables *unwind_tables_create(size_t budget);
+void unwind_tables_destroy(struct unwind_tables *tables);
+DEFINE_AUTO_PTR(unwind_tables, unwind_tables_destroy)
+
+/*
+ * The table for file offsets from `page << UNWIND_PAGE_SHIFT` on. It lasts until the next call.
+ * Code that has no usable unwind information gets rule 0.
+ */
+struct unwind_page unwind_tables_page(struct unwind_tables *tables, struct binary *binary,
+				      uint32_t page);
+/* The rules that rows refer to. The list only grows, and never past UNWIND_MAX_RULES. */
+const struct unwind_rule *unwind_tables_rules(const struct unwind_tables *tables, size_t *count);
+
+/* Lets go of retired binaries. */
+void unwind_tables_trim(struct unwind_tables *tables);
+struct unwind_table_stats unwind_tables_stats(const struct unwind_tables *tables);

@@ -1,0 +1,61 @@
+"""Runs the binary under test, and reads its folded output."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BPFFLAME_BUILD", ROOT / "build"))
+BINARY = BUILD / "bpfflame"
+
+
+def bpfflame(*args, code=0, prefix=(), timeout=120, text=True, **options):
+    """Runs it to its end, and checks the exit code unless `code` is None."""
+    command = [str(word) for word in (*prefix, BINARY, *args)]
+    result = subprocess.run(command, capture_output=True, text=text, timeout=timeout, **options)
+    assert code is None or result.returncode == code, f"{command}: {result.stderr}"
+    return result
+
+
+def has_run(frames, run):
+    """Whether `run`, as "a;b", is in `frames` with nothing between."""
+    return f";{run};" in ";" + ";".join(frames) + ";"
+
+
+class Folded:
+    """Folded text, as a dict from a tuple of frames to a count."""
+
+    def __init__(self, text, stderr="", stats=None):
+        self.text, self.stderr, self.stats = text, stderr, stats
+        self.stacks = {}
+        for line in text.splitlines():
+            stack, count = line.rsplit(" ", 1)
+            frames = tuple(stack.split(";"))
+            assert frames not in self.stacks, f"repeated: {line}"
+            self.stacks[frames] = int(count)
+        self.total = sum(self.stacks.values())
+
+    def count(self, match):
+        """`match` is a run of frames, as "main;a;b", or a predicate on a stack's frames."""
+        test = match if callable(match) else lambda frames: has_run(frames, match)
+        return sum(count for frames, count in self.stacks.items() if test(frames))
+
+    def share(self, match, of=None):
+        """The percentage of all samples, or of those that match `of`."""
+        whole = self.total if of is None else self.count(of)
+        assert whole, f"no samples match {of}:\n{self}"
+        return 100 * self.count(match) / whole
+
+    def __repr__(self):
+        heaviest = sorted(self.stacks.items(), key=lambda item: -item[1])[:25]
+        return "\n".join(f"{';'.join(frames)} {count}" for frames, count in heaviest)
+
+
+def record(*args, **options):
+    """`bpfflame -f ARGS`, with its --stats."""
+    with tempfile.TemporaryDirectory() as folder:
+        stats = Path(folder, "stats.json")
+        result = bpfflame("-f", "--stats", stats, *args, **options)
+        return Folded(result.stdout, result.stderr, json.loads(stats.read_text()))
