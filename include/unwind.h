@@ -18,23 +18,61 @@ struct unwind_row {
 };
 ASSERT_SIZE(struct unwind_row, 4);
 
+/* DWARF register numbers. AUX is the one other register that is followed from frame to frame. */
+enum {
+	UNWIND_X86_64_AUX = 3, /* rbx: the dynamic linker's resolver keeps its CFA there */
+	UNWIND_X86_64_FP = 6,
+	UNWIND_X86_64_SP = 7,
+	UNWIND_I386_AUX = 3,
+	UNWIND_I386_SP = 4,
+	UNWIND_I386_FP = 5,
+	UNWIND_ARM64_AUX = 19,
+	UNWIND_ARM64_FP = 29,
+	UNWIND_ARM64_LR = 30,
+	UNWIND_ARM64_SP = 31,
+};
+
+/* The CFA, or canonical frame address, is the caller's stack pointer. */
 enum unwind_rule_kind {
 	UNWIND_RULE_FRAME_POINTER, /* no table covers this code; rule 0, which is all zeros */
 	UNWIND_RULE_CFA,	   /* CFA = register + cfa_offset */
-	UNWIND_RULE_CFA_INDIRECT,  /* CFA = *(register + index * word + cfa_offset) + cfa_addend */
-	UNWIND_RULE_PLT,
-	UNWIND_RULE_SIGNAL,
+	UNWIND_RULE_CFA_INDIRECT,  /* CFA = *(register + index * word + load_offset) + cfa_offset */
+	UNWIND_RULE_SIGNAL,	   /* the interrupted registers are at SP + cfa_offset */
 	UNWIND_RULE_ROOT,
 	UNWIND_RULE_UNSUPPORTED,
+	UNWIND_RULE_NO_FRAME, /* no table covers this code, and its frame pointer is not its own */
 };
+
+enum unwind_rule_flag {
+	UNWIND_FLAG_INDEXED = 1 << 0,	   /* index_register counts */
+	UNWIND_FLAG_FRAME_RECORD = 1 << 1, /* FP is saved in the word below the return address */
+	UNWIND_FLAG_CLOBBERS = 1 << 2,	   /* a register besides FP and AUX differs in the caller */
+	UNWIND_FLAG_INTERRUPTS = 1 << 3,   /* the caller was interrupted; it made no call */
+	UNWIND_FLAG_SP_UNKNOWN = 1 << 4,   /* the CFA only locates the frame record (arm64) */
+};
+
+/* Where the caller's value of a register is. */
+enum unwind_place {
+	UNWIND_PLACE_SAME,
+	UNWIND_PLACE_LOST,
+	UNWIND_PLACE_REGISTER, /* the offset is 4 times its number; for the return address only */
+	UNWIND_PLACE_AT_CFA,
+	UNWIND_PLACE_AT_SP,
+	UNWIND_PLACE_AT_FP,
+};
+
+/* A slot is a place and an offset in 16 bits. The offset is a multiple of 4, within the limit. */
+#define UNWIND_SLOT_LIMIT 16384
+#define UNWIND_SLOT(place, offset) ((__s16)((offset)*2 + (place)))
+#define UNWIND_SLOT_PLACE(slot) ((slot)&7)
+#define UNWIND_SLOT_OFFSET(slot) ((__s64)((slot) & ~7) >> 1)
 
 struct unwind_rule {
 	__s32 cfa_offset;
-	__s16 cfa_addend;
-	/* Where the caller's values are saved. */
-	__s16 return_offset;
-	__s16 fp_offset;
-	__s16 aux_offset;
+	__s16 load_offset;
+	__s16 return_slot;
+	__s16 fp_slot;
+	__s16 aux_slot;
 	__u8 kind;
 	__u8 cfa_register; /* a DWARF number */
 	__u8 index_register;
