@@ -7,6 +7,10 @@
 #include "base/array.h"
 #include "elf/binary.h"
 
+/* The most that is ever read into memory in one piece. */
+#define ELF_READ_LIMIT (UINT64_C(256) << 20)
+#define ELF_BUILD_ID_SIZE 129
+
 struct elf_segment {
 	uint32_t type; /* PT_* */
 	uint32_t flags;
@@ -14,15 +18,18 @@ struct elf_segment {
 	uint64_t offset;
 	uint64_t file_size;
 	uint64_t memory_size;
+	uint64_t alignment;
 };
 
 struct elf_section {
-	char *name;
+	const char *name;
 	uint32_t type; /* SHT_* */
 	uint64_t flags;
 	uint64_t address;
 	uint64_t offset;
 	uint64_t size; /* in the file */
+	uint32_t link;
+	uint64_t entry_size;
 };
 
 struct elf_layout {
@@ -31,9 +38,10 @@ struct elf_layout {
 	uint8_t word_size; /* 4 or 8 */
 	uint64_t entry;
 	ARRAY(struct elf_segment) segments;
-	ARRAY(struct elf_section)
-		sections;   /* empty where the section headers are gone or damaged */
-	char build_id[129]; /* hex; empty if there is none */
+	/* Empty where the section headers are gone or damaged. */
+	ARRAY(struct elf_section) sections;
+	char *section_names;
+	char build_id[ELF_BUILD_ID_SIZE]; /* hex; empty if there is none */
 };
 
 /* NULL if the file is unreadable or no little-endian ELF. */
@@ -41,9 +49,16 @@ struct elf_layout *elf_layout_create(struct binary *binary);
 void elf_layout_destroy(struct elf_layout *layout);
 DEFINE_AUTO_PTR(elf_layout, elf_layout_destroy)
 
+/* Finds the GNU build ID in a run of notes, and writes it in hex. */
+bool elf_notes_build_id(const void *notes, size_t size, size_t alignment,
+			char build_id[ELF_BUILD_ID_SIZE]);
+
 /* Between file offsets and link-time addresses, by PT_LOAD. Executable segments come first. */
 bool elf_offset_to_address(const struct elf_layout *layout, uint64_t offset, uint64_t *address);
 bool elf_address_to_offset(const struct elf_layout *layout, uint64_t address, uint64_t *offset);
+
+/* A copy of part of the file, with a NUL after it. NULL if it is out of bounds or too large. */
+void *elf_read_range(const struct elf_layout *layout, uint64_t offset, uint64_t size);
 
 /* NULL if absent or SHT_NOBITS. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_find_section(const struct elf_layout *layout, const char *name);
