@@ -21,8 +21,8 @@
 #define array_push(array, ...) \
 	(array_reserve(array, (array)->len + 1), (array)->items[(array)->len++] = (__VA_ARGS__))
 
-#define array_for_each(item, array)                            \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define array_for_each(item, array)                              \
+	for (__typeof__(&*(array)->items) item = (array)->items; \
 	     item && item < (array)->items + (array)->len; item++)
 
 #define array_sort(array, compare)                                              \

@@ -1,0 +1,41 @@
+#include "export/formats.h"
+
+#include <strings.h>
+
+#include "export/folded.h"
+
+static int write_folded(const struct profile *profile, const struct export_options *options,
+			struct writer *out, UNUSED struct error *err)
+{
+	folded_write(profile, options->annotate, out);
+	return 0;
+}
+
+static const struct export_format formats[] = {
+	{ "folded", { ".folded" }, .suits_terminal = true, .write = write_folded },
+};
+
+const struct export_format *export_format_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (strcmp(formats[i].name, name) == 0)
+			return &formats[i];
+	}
+	return NULL;
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+	return extension && strlen(path) >= strlen(extension) &&
+	       strcasecmp(path + strlen(path) - strlen(extension), extension) == 0;
+}
+
+const struct export_format *export_format_of_path(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (has_extension(path, formats[i].extensions[0]) ||
+		    has_extension(path, formats[i].extensions[1]))
+			return &formats[i];
+	}
+	return NULL;
+}

@@ -1,0 +1,30 @@
+/* The output formats. */
+#pragma once
+
+#include "base/writer.h"
+#include "export/graph_options.h"
+#include "profile/profile.h"
+
+/* In the table's order. */
+#define EXPORT_FORMAT_NAMES "folded"
+
+struct export_options {
+	const struct graph_options *graph;
+	bool annotate;	  /* folded text has suffixes */
+	unsigned columns; /* of the terminal, for text; 0 for no limit */
+};
+
+struct export_format {
+	const char *name;
+	const char *extensions[2]; /* the first is the usual one */
+	bool suits_terminal;
+	bool shows_labels;
+	bool shows_timeline;
+	/* The writer keeps its own failures. */
+	int (*write)(const struct profile *profile, const struct export_options *options,
+		     struct writer *out, struct error *err);
+};
+
+/* Both give NULL where there is none. */
+const struct export_format *export_format_named(const char *name);
+const struct export_format *export_format_of_path(const char *path);
