@@ -11,8 +11,16 @@ struct cgroup_ref {
 	uint32_t hierarchy; /* as in /proc/PID/cgroup: 0 for v2 */
 };
 
-/* For --cgroup: an absolute path, or one relative to a hierarchy's root. */
+/*
+ * For --cgroup: an absolute path, or one relative to a hierarchy's root. `docker/ID` and a bare
+ * unit name are found wherever the driver put them.
+ */
 int cgroup_find(const char *text, struct cgroup_ref *cgroup, struct error *err);
-/* For --container: an ID, a unique prefix of one, or a name. */
+/* For --container: an ID, a unique prefix of one, a name, POD/NAME, a pod or a systemd unit. */
 int cgroup_find_container(const char *text, struct cgroup_ref *cgroup, struct error *err);
 void cgroup_ref_deinit(struct cgroup_ref *cgroup);
+
+/* The same on a machine whose /proc, /sys, /run and /var are in the folder `top`. */
+int cgroup_find_in(const char *top, const char *text, struct cgroup_ref *cgroup, struct error *err);
+int cgroup_find_container_in(const char *top, const char *text, struct cgroup_ref *cgroup,
+			     struct error *err);

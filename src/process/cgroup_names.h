@@ -10,13 +10,16 @@
 struct cgroup_labels {
 	const char *path;
 	const char *container; /* its name, or else its short ID */
-	const char *pod;
+	const char *pod;       /* its name, or else its UID */
+	const char *pod_namespace;
 	const char *unit;
 };
 
 struct cgroup_names;
 
 struct cgroup_names *cgroup_names_create(void);
+/* For a machine whose /proc, /sys, /run and /var are in the folder `top`. */
+struct cgroup_names *cgroup_names_create_in(const char *top);
 void cgroup_names_destroy(struct cgroup_names *names);
 DEFINE_AUTO_PTR(cgroup_names, cgroup_names_destroy)
 
