@@ -1,0 +1,20 @@
+/* Asks the kernel whether it will open a parsed event. */
+#pragma once
+
+#include "sampler/event.h"
+#include "sampler/event_pmu.h"
+
+enum event_use {
+	EVENT_USE_SAMPLING,
+	EVENT_USE_COUNTING,
+};
+
+/*
+ * Adapts the sources to what this kernel accepts, and fails with code ENODEV where it cannot.
+ * An event that we lack the privileges to try passes.
+ */
+int event_check(struct event *event, const struct pmus *pmus, enum event_use use,
+		struct error *err);
+
+/* Opens the source, disabled, and closes it. Returns 0 or an errno value. */
+int event_source_try(const struct event_source *source, enum event_use use);

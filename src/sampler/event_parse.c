@@ -1,0 +1,127 @@
+#include "sampler/event_parse.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define MODIFIERS "ukhpGH"
+
+enum {
+	NAME_LIMIT = 4096,
+	MAX_PRECISION = 3
+};
+
+struct event_source *event_add_source(struct event *event, const char *name, const struct pmu *pmu)
+{
+	struct event_source source = { .name = xstrdup(name) };
+
+	source.cpus = pmu && pmu->cpus ? xstrdup(pmu->cpus) : NULL;
+	source.per_package = pmu && pmu->per_package;
+	array_push(&event->sources, source);
+	return &event->sources.items[event->sources.len - 1];
+}
+
+/* Cuts `:up` off `cycles:up`, or `up` off `cpu/event=1/up`, and returns the letters. */
+static char *cut_modifiers(char *name)
+{
+	char *slash = strrchr(name, '/'), *mark = strrchr(slash ? slash : name, ':'), *letters;
+
+	if (!mark)
+		mark = slash;
+	if (!mark || !mark[1] || mark[1 + strspn(mark + 1, MODIFIERS)])
+		return xstrdup("");
+	letters = xstrdup(mark + 1);
+	mark[*mark == '/'] = '\0';
+	return letters;
+}
+
+static int apply_modifiers(struct perf_event_attr *attr, const char *letters, struct error *err)
+{
+	unsigned precision = 0;
+
+	if (strpbrk(letters, "ukh")) {
+		attr->exclude_user = !strchr(letters, 'u');
+		attr->exclude_kernel = !strchr(letters, 'k');
+		attr->exclude_hv = !strchr(letters, 'h');
+	}
+	if (strpbrk(letters, "GH")) {
+		attr->exclude_guest = !strchr(letters, 'G');
+		attr->exclude_host = !strchr(letters, 'H');
+	}
+	for (const char *letter = letters; *letter; letter++)
+		precision += *letter == 'p';
+	if (precision > MAX_PRECISION)
+		return error_set(err, "the highest precision is :ppp");
+	attr->precise_ip = precision;
+	return 0;
+}
+
+static void classify(struct event *event, const struct perf_event_attr *attr)
+{
+	uint32_t id = (uint32_t)attr->config;
+	bool is_cycles = attr->type == PERF_TYPE_HARDWARE &&
+			 (id == PERF_COUNT_HW_CPU_CYCLES || id == PERF_COUNT_HW_REF_CPU_CYCLES);
+
+	event->is_clock = attr->type == PERF_TYPE_SOFTWARE &&
+			  (id == PERF_COUNT_SW_CPU_CLOCK || id == PERF_COUNT_SW_TASK_CLOCK);
+	/* With a mode left out, the kernel shortens the period until the rest makes up the rate. */
+	event->is_cpu_time =
+		event->is_clock || (is_cycles && !attr->exclude_user && !attr->exclude_kernel);
+}
+
+static int parse_counter(struct event *event, const struct event_request *request,
+			 struct error *err)
+{
+	AUTO_FREE char *name = xstrdup(request->name);
+	AUTO_FREE char *modifiers = cut_modifiers(name);
+	int found = event_parse_generic(event, name, request->pmus);
+
+	if (!found)
+		found = event_parse_raw(event, name, request->pmus);
+	if (!found)
+		found = event_parse_pmu(event, name, request->pmus, err);
+	if (found <= 0)
+		return found;
+	array_for_each(source, &event->sources) {
+		if (apply_modifiers(&source->attr, modifiers, err) < 0)
+			return -1;
+	}
+	classify(event, &event->sources.items[0].attr);
+	return 1;
+}
+
+/* A tracepoint's field or a probe's argument has been seen to by its parser. */
+static int finish_weight(struct event *event, const char *weight, struct error *err)
+{
+	if (!weight)
+		return 0;
+	if (strcmp(weight, "period") == 0) {
+		event->weight = EVENT_WEIGHT_PERIOD;
+		event->weight_unit = event->is_clock ? "nanoseconds" : "count";
+	}
+	if (event->weight == EVENT_WEIGHT_NONE)
+		return error_set(err, "%s has no '%s' to weigh by; --weight can be period",
+				 event->name, weight);
+	event->weight_name = xstrdup(event->weight == EVENT_WEIGHT_PERIOD ? event->name : weight);
+	return 0;
+}
+
+int event_parse(struct event *event, const struct event_request *request, struct error *err)
+{
+	const char *name = request->name;
+	int found;
+
+	*event = (struct event){ .name = xstrdup(name) };
+	if (!*name || strlen(name) > NAME_LIMIT)
+		return error_set(err, "an event's name cannot be %s", *name ? "so long" : "empty");
+	found = parse_counter(event, request, err);
+	if (!found && strchr(name, ':'))
+		found = event_parse_tracepoint(event, request, err);
+	if (found)
+		return found < 0 ? -1 : finish_weight(event, request->weight, err);
+	error_set(err, "unknown event '%s'", name);
+	if (err)
+		err->code = ENOENT;
+	return -1;
+}
