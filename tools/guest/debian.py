@@ -16,6 +16,7 @@ KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 ARM64_LIBRARIES = """
     libbpf-dev libbpf1 libelf-dev libelf1 zlib1g-dev zlib1g libdw-dev libdw1 liblzma-dev liblzma5
     libbz2-1.0 libiberty-dev libpfm4-dev libpfm4 libncurses-dev libncursesw6 libtinfo6
+    libjson-c-dev libjson-c5
 """.split()
 
 

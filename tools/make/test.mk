@@ -1,21 +1,31 @@
 # Each tests/unit/test_NAME.c is a cmocka program, linked with tests/unit/support/*.c and with
 # the product's code, all under ASan and UBSan. pytest runs the rest.
 
-PYTHON ?= /usr/bin/python3
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT ?= $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+TESTS ?= tests
+PYTEST_FLAGS ?= -n 2 --dist loadgroup
 
-.PHONY: test test-unit run-unit
-test: all test-unit
-	$(PYTHON) -m pytest tests
+.PHONY: test test-unit test-programs run-unit
+# One after another, and all of them even if one fails.
+test:
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all
+	$(Q)status=0; for part in test-unit test-fuzz test-programs; do \
+		$(MAKE) $(SUBMAKE_FLAGS) $$part || status=1; done; exit $$status
+
+# `make test-programs TESTS=tests/live` runs some.
+test-programs: all
+	$(Q)BPFFLAME_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS) $(TESTS)
 
 # `make test-unit UNIT=table` runs one.
 test-unit:
-	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' run-unit
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) -k -Otarget BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' run-unit
 
-run-unit: $(UNIT:%=$(BUILD)/tests/unit/test_%)
-	$(Q)set -e; for program in $^; do $$program; done
+run-unit: $(UNIT:%=run-unit-%)
+
+run-unit-%: $(BUILD)/tests/unit/test_% FORCE
+	$(Q)$< 2>&1
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/libbpfflame.a
 	$(call say,LINK,$@)
