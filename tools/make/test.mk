@@ -6,12 +6,13 @@ UNIT ?= $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 TESTS ?= tests
 PYTEST_FLAGS ?= -n 2 --dist loadgroup
+TEST_PARTS += test-unit test-fuzz test-programs
 
 .PHONY: test test-unit test-programs run-unit
 # One after another, and all of them even if one fails.
 test:
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) all
-	$(Q)status=0; for part in test-unit test-fuzz test-programs; do \
+	$(Q)status=0; for part in $(TEST_PARTS); do \
 		$(MAKE) $(SUBMAKE_FLAGS) $$part || status=1; done; exit $$status
 
 # `make test-programs TESTS=tests/live` runs some.
