@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.guests import boots, guest  # noqa: E402, F401
 from support.needs import need_bpf  # noqa: E402
 from support.workloads import Processes  # noqa: E402
 

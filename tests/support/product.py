@@ -1,5 +1,6 @@
 """Runs the binary under test, and reads its folded output."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -16,6 +17,18 @@ def bpfflame(*args, code=0, prefix=(), timeout=120, text=True, **options):
     command = [str(word) for word in (*prefix, BINARY, *args)]
     result = subprocess.run(command, capture_output=True, text=text, timeout=timeout, **options)
     assert code is None or result.returncode == code, f"{command}: {result.stderr}"
+    return result
+
+
+def make(*args, folder=BUILD, source=ROOT):
+    """Runs make with `folder` as its build folder, one test at a time."""
+    environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    command = ["make", "-s", "-j2", "-C", source, f"BUILD={os.path.relpath(folder, source)}", *args]
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
     return result
 
 

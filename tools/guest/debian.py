@@ -127,14 +127,21 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
 
 
 def kernel_root(name: str) -> Path:
-    """Holds boot/vmlinuz-*, the kernel's modules and bin/busybox."""
+    """Holds boot/vmlinuz-* and the kernel's modules."""
     kernel = KERNELS[name]
 
     def fill(root: Path) -> None:
         apt = Apt(kernel.suite, kernel.arch)
-        apt.unpack([apt.kernel_package(kernel.metapackage), "busybox-static"], root)
+        apt.unpack([apt.kernel_package(kernel.metapackage)], root)
 
     return cached(f"linux-{name}", fill)
+
+
+def busybox(arch: str) -> Path:
+    """The same version for every kernel, so that a script works on all."""
+    folder = cached(f"busybox-{arch}",
+                    lambda root: Apt("bookworm", arch).unpack(["busybox-static"], root))
+    return folder / "bin/busybox"
 
 
 def arm64_sysroot() -> Path:

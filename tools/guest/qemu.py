@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Iterable
 
-from .debian import KERNELS, GuestError, kernel_root
+from .debian import KERNELS, GuestError, busybox, kernel_root
 from .initramfs import EM_AARCH64, EM_X86_64, Initramfs
 
 
@@ -54,7 +54,7 @@ def qemu_command(guest: Guest, kernel: Path, initramfs: Path) -> list[str]:
 
 def build_initramfs(guest: Guest, folder: Path) -> Path:
     image = Initramfs(folder / "root")
-    image.add("busybox", kernel_root(guest.kernel) / "bin/busybox")
+    image.add("busybox", busybox(KERNELS[guest.kernel].arch))
     image.write("/init", Path(__file__).with_name("init.sh").read_text())
     image.write("/script", guest.script)
     for name, source in guest.files.items():
