@@ -1,0 +1,112 @@
+#include "export/caption.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "export/amount.h"
+#include "profile/frame_text.h"
+
+static bool is_event(const struct profile *profile, const char *event)
+{
+	return strcmp(profile_string(profile, profile->info.event), event) == 0;
+}
+
+bool caption_is_off_cpu(const struct profile *profile)
+{
+	return is_event(profile, "off-cpu") || is_event(profile, "runq");
+}
+
+const char *caption_title(const struct profile *profile, const struct graph_options *options)
+{
+	if (options->title && *options->title)
+		return options->title;
+	if (options->flamechart)
+		return "Flame Chart";
+	if (profile->differential)
+		return "Differential Flame Graph";
+	if (is_event(profile, "off-cpu"))
+		return "Off-CPU Flame Graph";
+	if (is_event(profile, "runq"))
+		return "Run Queue Flame Graph";
+	if (is_event(profile, "wall"))
+		return "Wall-Clock Flame Graph";
+	return options->inverted ? "Icicle Graph" : "Flame Graph";
+}
+
+static struct writer *next_part(struct writer *out)
+{
+	if (out->len)
+		writer_string(out, " · ");
+	return out;
+}
+
+static void write_total(struct writer *out, const struct profile *profile, unsigned value,
+			const struct amount_unit *unit)
+{
+	amount_write(out, unit, MAX(profile_total(profile, value), 0));
+	if (unit->style != AMOUNT_COUNT && *unit->name)
+		writer_printf(out, " (%s)", unit->name);
+}
+
+static void write_run(struct writer *out, const struct profile *profile)
+{
+	const struct profile_info *info = &profile->info;
+	time_t seconds = (time_t)(info->start_ns / NS_PER_S);
+	struct tm utc;
+	char date[40];
+
+	if (info->target)
+		writer_string(next_part(out), profile_string(profile, info->target));
+	if (info->event) {
+		writer_string(next_part(out), profile_string(profile, info->event));
+		if (info->frequency)
+			writer_printf(out, " at %s Hz", units_count(info->frequency).text);
+		else if (info->period > 1)
+			writer_printf(out, ", period %s", units_count(info->period).text);
+	}
+	if (seconds && gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%F %R UTC", &utc))
+		writer_string(next_part(out), date);
+	if (info->duration_ns)
+		writer_string(next_part(out), units_duration(info->duration_ns).text);
+}
+
+void caption_write_subtitle(struct writer *out, const struct profile *profile,
+			    const struct graph_options *options)
+{
+	AUTO(writer_deinit) struct writer line = { 0 };
+	unsigned drawn = amount_drawn_value(profile);
+	struct amount_unit unit = amount_unit_of(profile, drawn, options);
+	struct amount_unit first = amount_unit_of(profile, 0, options);
+
+	if (options->subtitle) {
+		writer_string(out, options->subtitle);
+		return;
+	}
+	write_run(&line, profile);
+	if (profile->differential) {
+		writer_string(next_part(&line), "before: ");
+		write_total(&line, profile, 0, &unit);
+		writer_string(next_part(&line), "after: ");
+	} else {
+		if (drawn && strcmp(first.name, "samples") == 0)
+			write_total(next_part(&line), profile, 0, &first);
+		next_part(&line);
+	}
+	write_total(&line, profile, drawn, &unit);
+	writer_bytes(out, line.data, line.len);
+}
+
+void caption_write_frame(struct writer *out, const struct profile *profile, uint32_t frame)
+{
+	static const char waker[] = "_[w]"; /* from off-wake stacks; it has no kind of its own */
+	const char *name = profile_string(profile, profile_frame(profile, frame)->name);
+
+	if (!frame)
+		writer_string(out, "all");
+	else if (text_ends_with(name, waker))
+		writer_bytes(out, name, strlen(name) - strlen(waker));
+	else
+		frame_text_write(out, profile, frame, FRAME_TEXT_DISPLAY);
+}
