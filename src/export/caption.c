@@ -105,6 +105,8 @@ void caption_write_frame(struct writer *out, const struct profile *profile, uint
 
 	if (!frame)
 		writer_string(out, "all");
+	else if (!*name)
+		writer_string(out, FRAME_NAME_UNKNOWN);
 	else if (text_ends_with(name, waker))
 		writer_bytes(out, name, strlen(name) - strlen(waker));
 	else

@@ -3,6 +3,13 @@
 #include <strings.h>
 
 #include "export/folded.h"
+#include "export/svg.h"
+
+static int write_svg(const struct profile *profile, const struct export_options *options,
+		     struct writer *out, struct error *err)
+{
+	return svg_write(profile, options->graph, out, err);
+}
 
 static int write_folded(const struct profile *profile, const struct export_options *options,
 			struct writer *out, UNUSED struct error *err)
@@ -12,6 +19,7 @@ static int write_folded(const struct profile *profile, const struct export_optio
 }
 
 static const struct export_format formats[] = {
+	{ "svg", { ".svg" }, .write = write_svg },
 	{ "folded", { ".folded" }, .suits_terminal = true, .write = write_folded },
 };
 
