@@ -4,15 +4,22 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "sampler/event_check.h"
-#include "sampler/event_parse.h"
+#include "sampler/event_nearest.h"
 
 static int find(struct event *event, const struct event_request *request, enum event_use use,
 		struct error *err)
 {
-	if (event_parse(event, request, err) < 0)
-		return -1;
-	return event_check(event, request->pmus, use, err);
+	struct error reason = { 0 };
+
+	if (event_parse(event, request, &reason) == 0 &&
+	    event_check(event, request->pmus, use, &reason) == 0)
+		return 0;
+	/* A counter that is missing is a row of stat's table, not an error. */
+	if (reason.code == ENOENT || (reason.code == ENODEV && use == EVENT_USE_SAMPLING))
+		event_hint_nearest(request, use, &reason);
+	if (err)
+		*err = reason;
+	return -1;
 }
 
 int event_init(struct event *event, const char *name, const char *weight,

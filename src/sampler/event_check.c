@@ -1,6 +1,8 @@
 #include "sampler/event_check.h"
 
 #include "base/cleanup.h"
+#include "base/text.h"
+#include "sampler/event_parse.h"
 #include "sampler/perf.h"
 
 enum {
@@ -28,7 +30,8 @@ static int try_attr(const struct perf_event_attr *attr, pid_t pid, int cpu)
 	return fd < 0 ? errno : 0;
 }
 
-int event_source_try(const struct event_source *source, enum event_use use)
+/* Opens the source, disabled, and closes it. Returns 0 or an errno value. */
+static int try_source(const struct event_source *source, enum event_use use)
 {
 	struct perf_event_attr attr = source->attr;
 	int cpu = first_cpu(source), code;
@@ -53,17 +56,17 @@ static bool is_acceptable(int code)
 static int adapt(struct event_source *source, enum event_use use)
 {
 	struct event_source trial = *source;
-	int code = event_source_try(source, use);
+	int code = try_source(source, use);
 
 	if (!perf_is_unsupported(code))
 		return code;
 	/* Apple's PMU and precise events on some Intel models cannot count in guests. */
 	trial.attr.exclude_guest = !trial.attr.exclude_host;
-	if (event_source_try(&trial, use) != 0) {
+	if (try_source(&trial, use) != 0) {
 		/* An older kernel picks the PMU by the CPU, which serves for sampling. */
 		trial = *source;
 		if (use != EVENT_USE_SAMPLING || !pmu_unbind(&trial.attr) ||
-		    event_source_try(&trial, use) != 0)
+		    try_source(&trial, use) != 0)
 			return code;
 	}
 	source->attr = trial.attr;
@@ -79,11 +82,11 @@ static int explain(const struct event *event, const struct event_source *source,
 					       .config = source->attr.config,
 					       .config1 = source->attr.config1,
 					       .config2 = source->attr.config2 };
-	if (use == EVENT_USE_SAMPLING && !event_source_try(&plain, EVENT_USE_COUNTING) &&
-	    event_source_try(&plain, use))
+	if (use == EVENT_USE_SAMPLING && !try_source(&plain, EVENT_USE_COUNTING) &&
+	    try_source(&plain, use))
 		return error_set(err, "%s can be counted here, but not sampled; use bpfflame stat",
 				 event->name);
-	if (!event_source_try(&plain, use))
+	if (!try_source(&plain, use))
 		return error_set(err, "this machine has %s, but not with those modifiers%s",
 				 source->name, source->attr.precise_ip ? "; try fewer p's" : "");
 	if (!pmus->core_count && source->attr.type != PERF_TYPE_SOFTWARE &&
@@ -96,9 +99,44 @@ static int explain(const struct event *event, const struct event_source *source,
 	return error_set(err, "this machine does not have the event %s", event->name);
 }
 
+static int check_kprobe(const struct event *event, struct error *err)
+{
+	const struct event_source *source = &event->sources.items[0];
+	int code = try_source(source, EVENT_USE_COUNTING);
+
+	if (is_acceptable(code))
+		return 0;
+	if (code == EADDRNOTAVAIL)
+		return error_set(err,
+				 "the kernel has several functions named %s, and will not pick one",
+				 source->probe);
+	if (!perf_is_unsupported(code))
+		return perf_error(err, code, &source->attr, event->name);
+	error_set(err, "the kernel has no function '%s' that it allows probes on", source->probe);
+	return event_error_code(err, ENOENT);
+}
+
+int event_try(const char *name, const struct pmus *pmus, enum event_use use)
+{
+	AUTO(event_deinit) struct event event = { 0 };
+	int code = 0;
+
+	if (event_parse(&event, &(struct event_request){ .name = name, .pmus = pmus }, NULL) < 0)
+		return ENOENT;
+	for (size_t i = 0; !code && i < event.sources.len; i++)
+		code = adapt(&event.sources.items[i], use);
+	return code;
+}
+
 int event_check(struct event *event, const struct pmus *pmus, enum event_use use, struct error *err)
 {
-	/* Closing a tracepoint or probe waits for a grace period, so those are not tried twice. */
+	/*
+	 * Closing a tracepoint or probe waits for a grace period, and opening a uprobe patches
+	 * every process that maps its file. Only a kprobe's name cannot be checked without opening
+	 * it.
+	 */
+	if (text_starts_with(event->name, "kprobe:") && event->class == EVENT_PROBE)
+		return check_kprobe(event, err);
 	if (event->class != EVENT_COUNTER)
 		return 0;
 	array_for_each(source, &event->sources) {
@@ -109,9 +147,7 @@ int event_check(struct event *event, const struct pmus *pmus, enum event_use use
 		if (!perf_is_unsupported(code))
 			return perf_error(err, code, &source->attr, event->name);
 		explain(event, source, pmus, use, err);
-		if (err)
-			err->code = ENODEV;
-		return -1;
+		return event_error_code(err, ENODEV);
 	}
 	return 0;
 }

@@ -16,5 +16,5 @@ enum event_use {
 int event_check(struct event *event, const struct pmus *pmus, enum event_use use,
 		struct error *err);
 
-/* Opens the source, disabled, and closes it. Returns 0 or an errno value. */
-int event_source_try(const struct event_source *source, enum event_use use);
+/* Whether the counter of this name opens: 0, or an errno value. */
+int event_try(const char *name, const struct pmus *pmus, enum event_use use);

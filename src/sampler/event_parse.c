@@ -22,8 +22,7 @@ struct event_source *event_add_source(struct event *event, const char *name, con
 	return &event->sources.items[event->sources.len - 1];
 }
 
-/* Cuts `:up` off `cycles:up`, or `up` off `cpu/event=1/up`, and returns the letters. */
-static char *cut_modifiers(char *name)
+char *event_cut_modifiers(char *name)
 {
 	char *slash = strrchr(name, '/'), *mark = strrchr(slash ? slash : name, ':'), *letters;
 
@@ -70,17 +69,24 @@ static void classify(struct event *event, const struct perf_event_attr *attr)
 		event->is_clock || (is_cycles && !attr->exclude_user && !attr->exclude_kernel);
 }
 
+typedef int counter_parser(struct event *event, const char *name, const struct pmus *pmus,
+			   struct error *err);
+
+static int parse_kernel_name(struct event *event, const char *name, const struct pmus *pmus,
+			     struct error *err)
+{
+	if (event_parse_generic(event, name, pmus) || event_parse_raw(event, name, pmus))
+		return 1;
+	return event_parse_pmu(event, name, pmus, err);
+}
+
 static int parse_counter(struct event *event, const struct event_request *request,
-			 struct error *err)
+			 counter_parser *parse, struct error *err)
 {
 	AUTO_FREE char *name = xstrdup(request->name);
-	AUTO_FREE char *modifiers = cut_modifiers(name);
-	int found = event_parse_generic(event, name, request->pmus);
+	AUTO_FREE char *modifiers = event_cut_modifiers(name);
+	int found = parse(event, name, request->pmus, err);
 
-	if (!found)
-		found = event_parse_raw(event, name, request->pmus);
-	if (!found)
-		found = event_parse_pmu(event, name, request->pmus, err);
 	if (found <= 0)
 		return found;
 	array_for_each(source, &event->sources) {
@@ -89,6 +95,25 @@ static int parse_counter(struct event *event, const struct event_request *reques
 	}
 	classify(event, &event->sources.items[0].attr);
 	return 1;
+}
+
+/* Tracepoints go first, so that they never load libpfm4, whose names can have colons too. */
+static int parse_colon_name(struct event *event, const struct event_request *request,
+			    struct error *err)
+{
+	AUTO_FREE char *stem = xstrdup(request->name);
+	AUTO_FREE char *modifiers = event_cut_modifiers(stem);
+	struct error reason = { 0 };
+	int traced = strchr(stem, ':') ? event_parse_tracepoint(event, request, &reason) : 0, found;
+
+	if (traced > 0)
+		return 1;
+	found = event->class == EVENT_COUNTER && !event->sources.len
+			? parse_counter(event, request, event_parse_vendor, err)
+			: 0;
+	if (found || !traced)
+		return found;
+	return error_set(err, "%s", reason.message);
 }
 
 /* A tracepoint's field or a probe's argument has been seen to by its parser. */
@@ -115,13 +140,15 @@ int event_parse(struct event *event, const struct event_request *request, struct
 	*event = (struct event){ .name = xstrdup(name) };
 	if (!*name || strlen(name) > NAME_LIMIT)
 		return error_set(err, "an event's name cannot be %s", *name ? "so long" : "empty");
-	found = parse_counter(event, request, err);
+	found = event_parse_probe(event, request, err);
+	if (!found)
+		found = parse_counter(event, request, parse_kernel_name, err);
 	if (!found && strchr(name, ':'))
-		found = event_parse_tracepoint(event, request, err);
+		found = parse_colon_name(event, request, err);
+	else if (!found)
+		found = parse_counter(event, request, event_parse_vendor, err);
 	if (found)
 		return found < 0 ? -1 : finish_weight(event, request->weight, err);
 	error_set(err, "unknown event '%s'", name);
-	if (err)
-		err->code = ENOENT;
-	return -1;
+	return event_error_code(err, ENOENT);
 }

@@ -22,6 +22,17 @@ int event_parse(struct event *event, const struct event_request *request, struct
 /* Valid until the next one is added. `pmu` may be NULL, for a source on every CPU. */
 struct event_source *event_add_source(struct event *event, const char *name, const struct pmu *pmu);
 
+/* Cuts `:up` off `cycles:up`, or `up` off `cpu/event=1/up`. Returns the letters, to be freed. */
+char *event_cut_modifiers(char *name);
+
+/* Sets the code of an error whose message is written. Returns -1. */
+static inline int event_error_code(struct error *err, int code)
+{
+	if (err)
+		err->code = code;
+	return -1;
+}
+
 /* These get the name without its modifiers. */
 int event_parse_generic(struct event *event, const char *name, const struct pmus *pmus);
 int event_parse_raw(struct event *event, const char *name, const struct pmus *pmus);
@@ -37,6 +48,10 @@ int event_parse_probe(struct event *event, const struct event_request *request, 
 /* The type and config of one of perf's hardware, cache or software names. */
 bool event_generic_find(const char *name, struct perf_event_attr *attr);
 
+bool event_vendor_available(void);
+/* A file of tracefs, whether or not that is mounted, for the caller to free. */
+char *event_read_tracefs(const char *path, struct error *err);
+
 /* Each family can also name all that it knows. `alias` and `description` may be NULL. */
 struct event_visitor {
 	void (*visit)(void *context, const char *name, const char *alias, const char *description);
@@ -49,3 +64,5 @@ void event_visit_software(const struct event_visitor *visitor);
 void event_visit_pmus(const struct pmus *pmus, const struct event_visitor *visitor);
 void event_visit_vendor(const struct event_visitor *visitor);
 int event_visit_tracepoints(const struct event_visitor *visitor, struct error *err);
+/* The functions that the request's `kprobe:` or `uprobe:FILE:` could go on with. */
+void event_visit_probes(const struct event_request *request, const struct event_visitor *visitor);

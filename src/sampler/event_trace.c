@@ -69,6 +69,13 @@ static char *read_file(int tracefs, const char *path, struct error *err)
 	return text;
 }
 
+char *event_read_tracefs(const char *path, struct error *err)
+{
+	AUTO_CLOSE int tracefs = open_tracefs(err);
+
+	return tracefs < 0 ? NULL : read_file(tracefs, path, err);
+}
+
 static char *read_event_file(int tracefs, const char *name, const char *file, struct error *err)
 {
 	int group_length = (int)strcspn(name, ":");
@@ -199,8 +206,7 @@ int event_parse_tracepoint(struct event *event, const struct event_request *requ
 
 int event_visit_tracepoints(const struct event_visitor *visitor, struct error *err)
 {
-	AUTO_CLOSE int tracefs = open_tracefs(err);
-	AUTO_FREE char *names = tracefs < 0 ? NULL : read_file(tracefs, "available_events", err);
+	AUTO_FREE char *names = event_read_tracefs("available_events", err);
 	char *rest = names, *name;
 
 	while ((name = strsep(&rest, "\n"))) {
