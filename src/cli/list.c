@@ -57,9 +57,10 @@ const struct command command_list = {
 	.name = "list",
 	.operands = "[GLOB]",
 	.summary = "List the events that this machine offers",
-	.examples = "bpfflame list                        every event that opens here\n"
-		    "bpfflame list software               one family\n"
-		    "bpfflame list 'sched:*'              by glob; a plain word matches anywhere\n"
-		    "bpfflame list 'uprobe:libc:*alloc'   functions to probe\n",
+	.examples =
+		"  bpfflame list                        every event that opens here\n"
+		"  bpfflame list software               one family\n"
+		"  bpfflame list 'sched:*'              by glob; a plain word matches anywhere\n"
+		"  bpfflame list 'uprobe:libc:*alloc'   functions to probe\n",
 	.run = run,
 };

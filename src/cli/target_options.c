@@ -123,8 +123,9 @@ static long status_number(const char *status, const char *key)
 }
 
 /* Returns the process that the task `id` belongs to, or -1. */
-static pid_t check_task(pid_t id, const char *kind, struct error *err)
+static pid_t check_task(pid_t id, bool is_thread, struct error *err)
 {
+	const char *kind = is_thread ? "thread" : "process";
 	AUTO_FREE char *status = file_read("/proc/%d/status", id);
 
 	if (!status && (errno == ENOENT || errno == ESRCH))
@@ -132,7 +133,8 @@ static pid_t check_task(pid_t id, const char *kind, struct error *err)
 	if (!status)
 		return error_errno(err, errno, "cannot read /proc/%d/status", id);
 	/* A main thread that has exited before the others is a zombie too. */
-	if (strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:") <= 1)
+	if (strstr(status, "\nState:\tZ") &&
+	    (is_thread || status_number(status, "\nThreads:") <= 1))
 		return error_set(err, "%s %d has exited", kind, id);
 	return (pid_t)status_number(status, "\nTgid:");
 }
@@ -140,7 +142,7 @@ static pid_t check_task(pid_t id, const char *kind, struct error *err)
 static int check_tasks(const struct target *target, struct error *err)
 {
 	array_for_each(pid, &target->pids) {
-		pid_t process = check_task(*pid, "process", err);
+		pid_t process = check_task(*pid, false, err);
 
 		if (process < 0)
 			return -1;
@@ -149,10 +151,25 @@ static int check_tasks(const struct target *target, struct error *err)
 					 *pid, process, *pid, process);
 	}
 	array_for_each(tid, &target->tids) {
-		if (check_task(*tid, "thread", err) < 0)
+		if (check_task(*tid, true, err) < 0)
 			return -1;
 	}
 	return 0;
+}
+
+bool target_options_tasks_exited(const struct target_options *options)
+{
+	const struct target *target = &options->target;
+
+	array_for_each(tid, &target->tids) {
+		if (check_task(*tid, true, NULL) >= 0)
+			return false;
+	}
+	for (size_t i = 0; !target->tids.len && i < target->pids.len; i++) {
+		if (check_task(target->pids.items[i], false, NULL) >= 0)
+			return false;
+	}
+	return true;
 }
 
 static int check_cpus(const struct cpus *wanted, struct error *err)

@@ -1,0 +1,261 @@
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "base/atomic_file.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/child.h"
+#include "cli/command.h"
+#include "cli/signals.h"
+#include "cli/stat_report.h"
+#include "cli/target_options.h"
+#include "sampler/counter_sites.h"
+
+#define DEFAULT_EVENTS \
+	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
+#define DETAILED_EVENTS \
+	"cache-references,cache-misses,L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses"
+
+#define NEVER UINT64_MAX
+/* Threads have no pidfd before Linux 6.9, so targets are looked at in /proc this often. */
+#define EXIT_CHECK_NS (50 * NS_PER_MS)
+
+struct stat_options {
+	struct target_options target;
+	string_list events;
+	bool detailed;
+	bool json;
+	const char *output;
+	uint64_t duration_ns;
+	uint64_t delay_ns;
+	uint64_t interval_ns;
+};
+
+struct run {
+	const struct stat_options *options;
+	struct child child;
+	struct counters *counters;
+	struct atomic_file *file;
+	int signals;
+	int signal; /* the one that ended the run */
+	uint64_t start_ns;
+	uint64_t reported_ns;
+};
+
+struct names {
+	ARRAY(char *) list;
+};
+
+static void names_deinit(struct names *names)
+{
+	array_for_each(name, &names->list)
+		free(*name);
+	array_deinit(&names->list);
+}
+
+static void add_names(struct names *names, const char *text)
+{
+	do {
+		size_t length = event_name_length(text);
+
+		array_push(&names->list, xstrndup(text, length));
+		text += length;
+	} while (*text++);
+}
+
+static int open_counters(struct run *run, const struct log *log, struct error *err)
+{
+	const struct stat_options *options = run->options;
+	const struct target *target = &options->target.target;
+	AUTO(names_deinit) struct names names = { 0 };
+	struct rlimit files;
+
+	if (!options->events.len)
+		add_names(&names, target->pids.len || target->tids.len
+					  ? "task-clock," DEFAULT_EVENTS
+					  : "cpu-clock," DEFAULT_EVENTS);
+	array_for_each(text, &options->events)
+		add_names(&names, *text);
+	if (options->detailed)
+		add_names(&names, DETAILED_EVENTS);
+	/* Each event takes a descriptor for each thread or CPU. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	run->counters = counters_create((const char *const *)names.list.items, names.list.len,
+					target, target->from_exec && !options->delay_ns, log, err);
+	return run->counters ? 0 : -1;
+}
+
+/* Waits for `deadline`, and returns false if the run ends before it. */
+static bool wait_until(struct run *run, uint64_t deadline)
+{
+	const struct target_options *target = &run->options->target;
+	bool watch = !run->child.pid && (target->target.pids.len || target->target.tids.len);
+
+	while (clock_monotonic() < deadline) {
+		struct pollfd fds[] = { { .fd = run->signals, .events = POLLIN },
+					{ .fd = run->child.pidfd, .events = POLLIN } };
+		uint64_t wake = watch ? MIN(deadline, clock_monotonic() + EXIT_CHECK_NS) : deadline;
+
+		poll(fds, ARRAY_SIZE(fds), clock_timeout_ms(wake));
+		run->signal = fds[0].revents ? signals_read(run->signals) : 0;
+		if (run->signal || child_poll(&run->child) ||
+		    (watch && target_options_tasks_exited(target)))
+			return false;
+	}
+	return true;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
+static int report(struct run *run, uint64_t now, struct error *err)
+{
+	const struct stat_options *options = run->options;
+	struct writer *out = atomic_file_writer(run->file);
+	struct stat_report report = { .target = options->target.target.description,
+				      .start_ns = run->reported_ns - run->start_ns,
+				      .elapsed_ns = now - run->reported_ns };
+	struct rusage usage;
+
+	report.counters = counters_read(run->counters, &report.count);
+	if (run->child.exited && options->target.target.from_exec && !options->delay_ns &&
+	    !options->interval_ns && getrusage(RUSAGE_CHILDREN, &usage) == 0) {
+		report.has_usage = true;
+		report.user_ns = timeval_ns(usage.ru_utime);
+		report.system_ns = timeval_ns(usage.ru_stime);
+	}
+	run->reported_ns = now;
+	(options->json ? stat_report_write_json : stat_report_write_table)(out, &report);
+	return writer_flush(out, err);
+}
+
+static int count_until_end(struct run *run, struct error *err)
+{
+	const struct stat_options *options = run->options;
+	uint64_t end = options->duration_ns ? run->start_ns + options->duration_ns : NEVER;
+	uint64_t next = options->interval_ns ? run->start_ns + options->interval_ns : NEVER;
+
+	for (; wait_until(run, MIN(next, end)) && next < end; next += options->interval_ns) {
+		if (report(run, clock_monotonic(), err) < 0)
+			return -1;
+	}
+	counters_set_enabled(run->counters, false);
+	if (report(run, clock_monotonic(), err) < 0)
+		return -1;
+	return atomic_file_commit(run->file, err);
+}
+
+static int measure(struct run *run, const char *program, struct error *err)
+{
+	const struct stat_options *options = run->options;
+
+	run->start_ns = clock_monotonic();
+	if (!options->delay_ns && !options->target.target.from_exec)
+		counters_set_enabled(run->counters, true);
+	if (program && child_release(&run->child, program, err) < 0)
+		return run->child.exit_code;
+	if (options->delay_ns) {
+		if (!wait_until(run, run->start_ns + options->delay_ns)) {
+			error_set(err, "the run ended during the delay, so nothing was counted");
+			return run->child.exit_code ? run->child.exit_code : EXIT_NO_SAMPLES;
+		}
+		run->start_ns = clock_monotonic();
+		counters_set_enabled(run->counters, true);
+	}
+	run->reported_ns = run->start_ns;
+	if (count_until_end(run, err) < 0)
+		return EXIT_FAILED;
+	if (run->signal)
+		child_end(&run->child, run->signal);
+	return run->child.exit_code;
+}
+
+static void run_deinit(struct run *run)
+{
+	child_deinit(&run->child);
+	counters_destroy(run->counters);
+	atomic_file_destroy(run->file);
+	cleanup_close(&run->signals);
+}
+
+static int run_stat(const struct invocation *invocation, struct error *err)
+{
+	struct stat_options *options = invocation->options;
+	char *const *argv = invocation->operands.items;
+	const char *path = options->output ? options->output : "-";
+	AUTO(run_deinit) struct run run = { options, CHILD_NONE, .signals = -1 };
+	int code = target_options_resolve(&options->target, err);
+
+	if (code != EXIT_DONE)
+		return code;
+	if (counter_sites_check(&options->target.target, err) < 0)
+		return EXIT_USAGE;
+	run.file = atomic_file_open(path, err);
+	if (!run.file ||
+	    (argv[0] && child_spawn(&run.child, argv, atomic_file_is_stdout(run.file), err) < 0))
+		return EXIT_FAILED;
+	if (argv[0] && !target_options_given(&options->target))
+		target_options_follow_command(&options->target, run.child.pid, argv);
+	run.signals = signals_open(err);
+	if (run.signals < 0 || open_counters(&run, invocation->log, err) < 0)
+		return EXIT_FAILED;
+	if (!argv[0] && !options->duration_ns && isatty(STDERR_FILENO))
+		log_note(invocation->log, "counting %s; press Ctrl-C to end",
+			 options->target.target.description);
+	return measure(&run, argv[0], err);
+}
+
+static int parse_time_with_unit(void *field, const char *text, struct error *err)
+{
+	if (units_parse_duration(text, true, field))
+		return 0;
+	return error_set(err, "'%s' is not a time with a unit, such as 5s or 500ms", text);
+}
+
+static void deinit(void *values)
+{
+	struct stat_options *options = values;
+
+	target_options_deinit(&options->target);
+	array_deinit(&options->events);
+}
+
+#define AT(field) offsetof(struct stat_options, field)
+
+static const struct option table[] = {
+	{ "event", 'e', "EVENT[,EVENT]", option_strings, AT(events),
+	  "Count these in place of the default set; repeatable. See bpfflame list" },
+	{ "detailed", 0, NULL, option_flag, AT(detailed), "Add cache accesses and misses" },
+	{ "duration", 'd', "TIME", option_duration, AT(duration_ns),
+	  "Stop after this long: 30, 1.5, 500ms, 2m" },
+	{ "delay", 'D', "TIME", parse_time_with_unit, AT(delay_ns),
+	  "Skip the warm-up; the unit is required, as in 5s" },
+	{ "interval", 'I', "TIME", parse_time_with_unit, AT(interval_ns),
+	  "Report each interval's counts; the unit is required, as in 1s" },
+	{ "json", 0, NULL, option_flag, AT(json), "Write JSON, one line for each report" },
+	{ "output", 'o', "FILE", option_string, AT(output),
+	  "Write here, and leave standard output to the command" },
+};
+
+static const struct option_group group = OPTION_GROUP("Counting", table);
+static const struct option_section sections[] = { { &target_option_group, AT(target) },
+						  { &group, 0 } };
+
+const struct command command_stat = {
+	.name = "stat",
+	.operands = "[[--] COMMAND...]",
+	.summary = "Count events for a command, processes, a cgroup or the machine",
+	.examples =
+		"  bpfflame stat make\n"
+		"  bpfflame stat -p 1234 -d 10 --detailed\n"
+		"  bpfflame stat -G system.slice -e cycles,instructions,sched:sched_switch --json\n",
+	.runs_command = true,
+	.sections = sections,
+	.section_count = ARRAY_SIZE(sections),
+	.options_size = sizeof(struct stat_options),
+	.deinit = deinit,
+	.run = run_stat,
+};
