@@ -51,14 +51,13 @@ static enum verdict judge(const struct filter *filter, const char *line)
 
 static void apply_patterns(const struct filter *filter, struct profile *profile, unsigned style)
 {
-	AUTO(table_deinit) struct table samples = profile->samples;
+	AUTO(table_deinit) struct table samples = profile_take_samples(profile);
 	AUTO_FREE uint8_t *verdicts = xcalloc(profile->stacks.len, 1);
 	AUTO(frame_names_deinit) struct frame_names names = { 0 };
 	AUTO(writer_deinit) struct writer line = { 0 };
 	AUTO_ARRAY frame_list frames = { 0 };
 
 	frame_names_init(&names, profile, style);
-	profile->samples = TABLE_OF(struct sample, key);
 	for (size_t i = 0; i < samples.len; i++) {
 		const struct sample *sample = table_at(&samples, i);
 		uint8_t *verdict = &verdicts[sample->key.stack];

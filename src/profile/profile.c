@@ -2,18 +2,23 @@
 
 #include "base/text.h"
 
+struct branch {
+	struct stack_node key;
+	uint32_t stack;
+};
+
 struct profile *profile_create(void)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
 
 	profile->modules = TABLE_OF_KEYS(struct module);
 	profile->frames = TABLE_OF_KEYS(struct frame);
-	profile->stacks = TABLE_OF_KEYS(struct stack_node);
+	profile->branches = TABLE_OF(struct branch, key);
 	profile->samples = TABLE_OF(struct sample, key);
 	/* Entry 0 of each stands for "none". The empty stack's key is one that no call can have. */
 	table_insert(&profile->modules, &(struct module){ 0 }, NULL);
 	table_insert(&profile->frames, &(struct frame){ 0 }, NULL);
-	table_insert(&profile->stacks, &(struct stack_node){ .frame = UINT32_MAX }, NULL);
+	array_push(&profile->stacks, (struct stack_node){ .frame = UINT32_MAX });
 	profile_set_value_type(profile, 0, "samples", "count");
 	return profile;
 }
@@ -26,7 +31,8 @@ void profile_destroy(struct profile *profile)
 	intern_deinit(&profile->label_sets);
 	table_deinit(&profile->modules);
 	table_deinit(&profile->frames);
-	table_deinit(&profile->stacks);
+	table_deinit(&profile->branches);
+	array_deinit(&profile->stacks);
 	table_deinit(&profile->samples);
 	array_deinit(&profile->intervals);
 	free(profile);
@@ -75,9 +81,29 @@ uint32_t profile_add_named_frame(struct profile *profile, const char *name, enum
 	return profile_add_frame(profile, &frame);
 }
 
+/*
+ * Most nodes are added in runs, each straight after its parent. Those are found by their place,
+ * and cost no hashing and no table entry.
+ */
 uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-	return id_of(&profile->stacks, &(struct stack_node){ parent, frame });
+	const struct stack_node node = { parent, frame };
+
+	if (parent + 1 < profile->stacks.len) {
+		const struct stack_node *next = profile_stack(profile, parent + 1);
+		struct branch *branch;
+
+		if (next->parent == parent && next->frame == frame)
+			return parent + 1;
+		branch = table_insert(&profile->branches, &node, NULL);
+		if (branch->stack)
+			return branch->stack;
+		branch->stack = profile->stacks.len;
+	}
+	if (profile->stacks.len >= INT32_MAX)
+		alloc_fail();
+	array_push(&profile->stacks, node);
+	return profile->stacks.len - 1;
 }
 
 static int compare_labels(const void *left, const void *right)
@@ -113,6 +139,14 @@ void profile_add(struct profile *profile, struct sample_key key, const double *v
 		sample->values[i] += values[i];
 }
 
+struct table profile_take_samples(struct profile *profile)
+{
+	struct table samples = profile->samples;
+
+	profile->samples = TABLE_OF(struct sample, key);
+	return samples;
+}
+
 void profile_set_value_type(struct profile *profile, unsigned index, const char *name,
 			    const char *unit)
 {
@@ -137,6 +171,15 @@ uint32_t profile_label_value(const struct profile *profile, uint32_t labels, con
 			return set[i].value;
 	}
 	return 0;
+}
+
+int profile_find_value(const struct profile *profile, const char *name)
+{
+	for (unsigned i = 0; i < profile->value_count; i++) {
+		if (strcmp(profile_string(profile, profile->value_types[i].name), name) == 0)
+			return (int)i;
+	}
+	return -1;
 }
 
 double profile_total(const struct profile *profile, unsigned value)

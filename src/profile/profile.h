@@ -127,8 +127,9 @@ struct profile {
 	struct intern label_sets; /* of struct label, sorted by key */
 	struct table modules;	  /* of struct module */
 	struct table frames;	  /* of struct frame */
-	struct table stacks;	  /* of struct stack_node */
+	struct table branches;	  /* finds the stacks that do not follow their parent in `stacks` */
 	struct table samples;	  /* of struct sample */
+	ARRAY(struct stack_node) stacks;
 	ARRAY(struct interval) intervals;
 
 	/* A recorded profile has the sample count first, and the weight, if any, second. */
@@ -159,6 +160,8 @@ uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t fr
 uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count);
 /* Adds `value_count` values to the sample with this key. */
 void profile_add(struct profile *profile, struct sample_key key, const double *values);
+/* Moves the samples out, for the caller to add some back and then to deinit the table. */
+struct table profile_take_samples(struct profile *profile);
 /* Names value `index`, and raises `value_count` to include it. */
 void profile_set_value_type(struct profile *profile, unsigned index, const char *name,
 			    const char *unit);
@@ -180,7 +183,7 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
 
 static inline const struct stack_node *profile_stack(const struct profile *profile, uint32_t id)
 {
-	return table_at(&profile->stacks, id);
+	return &profile->stacks.items[id];
 }
 
 /* Indexes run from 0 to `samples.len`, less one. */
@@ -192,6 +195,8 @@ static inline struct sample *profile_sample(const struct profile *profile, size_
 const struct label *profile_labels(const struct profile *profile, uint32_t id, size_t *count);
 /* The string ID of a label's value, or 0. */
 uint32_t profile_label_value(const struct profile *profile, uint32_t labels, const char *key);
+/* The index of the value with this name, or -1. */
+int profile_find_value(const struct profile *profile, const char *name);
 double profile_total(const struct profile *profile, unsigned value);
 
 typedef ARRAY(uint32_t) frame_list;

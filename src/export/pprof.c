@@ -1,0 +1,303 @@
+/* Only what the samples use is written, each thing when it is first needed. */
+#include "export/pprof.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/gzip.h"
+#include "export/protobuf.h"
+#include "profile/group.h"
+#include "profile/pprof_schema.h"
+
+struct function_key {
+	uint32_t name;
+	uint32_t file;
+};
+
+struct encoder {
+	const struct profile *profile;
+	struct writer *out;
+	struct intern strings;	 /* IDs are indexes into the string table */
+	struct intern locations; /* of frame IDs, innermost first */
+	struct table functions;	 /* of struct function_key; the ID is the index plus one */
+	struct table mappings;	 /* of module IDs; likewise */
+	unsigned group_depth;	 /* how many group frames a reader can make from the labels */
+	double rounding[PROFILE_MAX_VALUES]; /* carried from sample to sample, so totals hold */
+	frame_list frames;
+	struct writer message, part; /* scratch */
+};
+
+static void encoder_deinit(struct encoder *encoder)
+{
+	intern_deinit(&encoder->strings);
+	intern_deinit(&encoder->locations);
+	table_deinit(&encoder->functions);
+	table_deinit(&encoder->mappings);
+	array_deinit(&encoder->frames);
+	writer_deinit(&encoder->message);
+	writer_deinit(&encoder->part);
+}
+
+static void put_string(struct encoder *encoder, struct writer *out, unsigned field, uint32_t id)
+{
+	protobuf_number(out, field,
+			intern_string(&encoder->strings, profile_string(encoder->profile, id)));
+}
+
+static uint64_t id_in(struct table *table, const void *key)
+{
+	return table_index(table, table_insert(table, key, NULL)) + 1;
+}
+
+static void put_value_type(struct encoder *encoder, unsigned field, struct value_type type)
+{
+	put_string(encoder, &encoder->message, PPROF_VALUE_TYPE_NAME, type.name);
+	put_string(encoder, &encoder->message, PPROF_VALUE_TYPE_UNIT, type.unit);
+	protobuf_move(encoder->out, field, &encoder->message);
+}
+
+static void put_note(struct encoder *encoder, const char *prefix, const char *value)
+{
+	AUTO_FREE char *text = xasprintf("%s%s", prefix, value);
+
+	protobuf_number(encoder->out, PPROF_COMMENT, intern_string(&encoder->strings, text));
+}
+
+static void put_notes(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	const struct profile_info *info = &profile->info;
+	AUTO_FREE char *frequency = xasprintf("%u", info->frequency);
+
+	if (info->target)
+		put_note(encoder, PPROF_NOTE_TARGET, profile_string(profile, info->target));
+	if (info->event)
+		put_note(encoder, PPROF_NOTE_EVENT, profile_string(profile, info->event));
+	if (info->group_by)
+		put_note(encoder, PPROF_NOTE_GROUP_BY, profile_string(profile, info->group_by));
+	if (info->frequency)
+		put_note(encoder, PPROF_NOTE_FREQUENCY, frequency);
+	if (profile->differential)
+		put_note(encoder, PPROF_NOTE_DIFFERENTIAL, "");
+}
+
+static void put_header(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	const struct profile_info *info = &profile->info;
+	struct value_type main = profile->value_types[profile->shown ?: profile->value_count - 1];
+	uint64_t period = info->period;
+
+	if (!period && info->frequency && strcmp(profile_string(profile, main.name), "cpu") == 0 &&
+	    strcmp(profile_string(profile, main.unit), "nanoseconds") == 0)
+		period = NS_PER_S / info->frequency;
+	for (unsigned i = 0; i < profile->value_count; i++)
+		put_value_type(encoder, PPROF_SAMPLE_TYPE, profile->value_types[i]);
+	put_string(encoder, encoder->out, PPROF_DEFAULT_SAMPLE_TYPE, main.name);
+	/* With only a sample count, the period is in the event's own units. */
+	if (profile->value_count == 1 && info->event && period &&
+	    profile_find_value(profile, "samples") == 0)
+		main.name = info->event;
+	put_value_type(encoder, PPROF_PERIOD_TYPE, main);
+	protobuf_number(encoder->out, PPROF_PERIOD, period);
+	protobuf_number(encoder->out, PPROF_TIME_NANOS, info->start_ns);
+	protobuf_number(encoder->out, PPROF_DURATION_NANOS, info->duration_ns);
+	put_notes(encoder);
+}
+
+static const struct frame *frame_at(const struct encoder *encoder, size_t depth)
+{
+	return profile_frame(encoder->profile, encoder->frames.items[depth]);
+}
+
+static bool is_inlined_into(const struct frame *inner, const struct frame *outer)
+{
+	return (inner->flags & FRAME_INLINED) && inner->module == outer->module &&
+	       outer->kind != FRAME_GROUP && outer->kind != FRAME_MARKER;
+}
+
+static void put_stack(struct encoder *encoder, uint32_t stack)
+{
+	frame_list *frames = &encoder->frames;
+	size_t groups = 0;
+
+	frames->len = 0;
+	for (; stack; stack = profile_stack(encoder->profile, stack)->parent) {
+		array_push(frames, profile_stack(encoder->profile, stack)->frame);
+		groups = frame_at(encoder, frames->len - 1)->kind == FRAME_GROUP ? groups + 1 : 0;
+	}
+	if (groups == encoder->group_depth)
+		frames->len -= groups;
+	else
+		protobuf_number(&encoder->message, PPROF_SAMPLE_UNGROUPED,
+				encoder->group_depth > 0);
+	for (size_t first = 0, end = 1; first < frames->len; first = end++) {
+		while (end < frames->len &&
+		       is_inlined_into(frame_at(encoder, end - 1), frame_at(encoder, end)))
+			end++;
+		protobuf_varint(&encoder->part,
+				intern_bytes(&encoder->locations, &frames->items[first],
+					     (end - first) * sizeof(uint32_t)));
+	}
+	protobuf_move(&encoder->message, PPROF_SAMPLE_LOCATION, &encoder->part);
+}
+
+static void put_values(struct encoder *encoder, const double *values)
+{
+	unsigned count = encoder->profile->value_count;
+	bool exact = true;
+
+	for (unsigned i = 0; i < count; i++) {
+		double whole = floor(values[i]);
+
+		encoder->rounding[i] += values[i] - whole;
+		if (encoder->rounding[i] >= 0.5) {
+			encoder->rounding[i]--;
+			whole++;
+		}
+		exact &= whole == values[i] && whole < 0x1p63;
+		protobuf_varint(&encoder->part, whole < 0x1p63 ? (int64_t)whole : INT64_MAX);
+	}
+	protobuf_move(&encoder->message, PPROF_SAMPLE_VALUE, &encoder->part);
+	if (!exact)
+		protobuf_bytes(&encoder->message, PPROF_SAMPLE_EXACT, values,
+			       count * sizeof(*values));
+}
+
+static void put_labels(struct encoder *encoder, uint32_t id)
+{
+	size_t count;
+	const struct label *labels = profile_labels(encoder->profile, id, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		put_string(encoder, &encoder->part, PPROF_LABEL_KEY, labels[i].key);
+		put_string(encoder, &encoder->part, PPROF_LABEL_STRING, labels[i].value);
+		protobuf_move(&encoder->message, PPROF_SAMPLE_LABEL, &encoder->part);
+	}
+}
+
+static void put_samples(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	AUTO(table_deinit) struct table sums = TABLE_OF(struct sample, key);
+
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		struct sample_key key = sample->key;
+		struct sample *sum;
+
+		key.interval = 0;
+		sum = table_insert(&sums, &key, NULL);
+		for (unsigned value = 0; value < profile->value_count; value++)
+			sum->values[value] += sample->values[value];
+	}
+	for (size_t i = 0; i < sums.len; i++) {
+		const struct sample *sample = table_at(&sums, i);
+
+		put_stack(encoder, sample->key.stack);
+		put_values(encoder, sample->values);
+		put_labels(encoder, sample->key.labels);
+		protobuf_move(encoder->out, PPROF_SAMPLE, &encoder->message);
+	}
+}
+
+static void put_location(struct encoder *encoder, uint32_t id)
+{
+	const uint32_t *frames = (const void *)intern_get(&encoder->locations, id);
+	uint32_t module = profile_frame(encoder->profile, frames[0])->module;
+
+	protobuf_number(&encoder->message, PPROF_ID, id);
+	if (module)
+		protobuf_number(&encoder->message, PPROF_LOCATION_MAPPING,
+				id_in(&encoder->mappings, &module));
+	for (size_t i = 0; i < intern_size(&encoder->locations, id) / sizeof(*frames); i++) {
+		const struct frame *frame = profile_frame(encoder->profile, frames[i]);
+		const struct function_key function = { frame->name, frame->file };
+
+		protobuf_number(&encoder->part, PPROF_LINE_FUNCTION,
+				id_in(&encoder->functions, &function));
+		protobuf_number(&encoder->part, PPROF_LINE_NUMBER, frame->line);
+		protobuf_number(&encoder->part, PPROF_LINE_KIND, frame->kind + 1);
+		protobuf_number(&encoder->part, PPROF_LINE_FLAGS, frame->flags);
+		protobuf_move(&encoder->message, PPROF_LOCATION_LINE, &encoder->part);
+	}
+	protobuf_move(encoder->out, PPROF_LOCATION, &encoder->message);
+}
+
+/* There is no system name: given one that equals the name, pprof shortens `<module>` to nothing. */
+static void put_function(struct encoder *encoder, size_t index)
+{
+	const struct function_key *function = table_at(&encoder->functions, index);
+
+	protobuf_number(&encoder->message, PPROF_ID, index + 1);
+	put_string(encoder, &encoder->message, PPROF_FUNCTION_NAME, function->name);
+	put_string(encoder, &encoder->message, PPROF_FUNCTION_FILE, function->file);
+	protobuf_move(encoder->out, PPROF_FUNCTION, &encoder->message);
+}
+
+static const struct module *module_at(const struct encoder *encoder, size_t index)
+{
+	return profile_module(encoder->profile, *(uint32_t *)table_at(&encoder->mappings, index));
+}
+
+static void put_mapping(struct encoder *encoder, size_t index)
+{
+	const struct module *module = module_at(encoder, index);
+
+	protobuf_number(&encoder->message, PPROF_ID, index + 1);
+	put_string(encoder, &encoder->message, PPROF_MAPPING_FILE, module->path);
+	put_string(encoder, &encoder->message, PPROF_MAPPING_BUILD_ID, module->build_id);
+	/* These keep pprof from looking for the file to name the frames again. */
+	for (unsigned field = PPROF_MAPPING_HAS_FUNCTIONS; field <= PPROF_MAPPING_HAS_INLINES;
+	     field++)
+		protobuf_number(&encoder->message, field, true);
+	protobuf_move(encoder->out, PPROF_MAPPING, &encoder->message);
+}
+
+/* pprof takes the first mapping for the main program. */
+static void put_mappings(struct encoder *encoder)
+{
+	for (int programs = 1; programs >= 0; programs--) {
+		for (size_t i = 0; i < encoder->mappings.len; i++) {
+			const char *path =
+				profile_string(encoder->profile, module_at(encoder, i)->path);
+
+			if ((path[0] == '/' && !strstr(text_basename(path), ".so")) == programs)
+				put_mapping(encoder, i);
+		}
+	}
+}
+
+void pprof_encode(const struct profile *profile, struct writer *out)
+{
+	AUTO(encoder_deinit)
+	struct encoder encoder = {
+		.profile = profile,
+		.out = out,
+		.functions = TABLE_OF_KEYS(struct function_key),
+		.mappings = TABLE_OF_KEYS(uint32_t),
+	};
+	struct group_list groups;
+
+	if (group_list_parse(profile_string(profile, profile->info.group_by), &groups, NULL) == 0)
+		encoder.group_depth = groups.count;
+	put_header(&encoder);
+	put_samples(&encoder);
+	for (uint32_t id = 1; id < intern_count(&encoder.locations); id++)
+		put_location(&encoder, id);
+	for (size_t i = 0; i < encoder.functions.len; i++)
+		put_function(&encoder, i);
+	put_mappings(&encoder);
+	for (uint32_t id = 0; id < intern_count(&encoder.strings); id++)
+		protobuf_bytes(out, PPROF_STRING, intern_get(&encoder.strings, id),
+			       intern_size(&encoder.strings, id));
+}
+
+void pprof_write(const struct profile *profile, struct writer *out)
+{
+	AUTO(writer_deinit) struct writer message = { 0 };
+
+	pprof_encode(profile, &message);
+	gzip_write(out, message.data, message.len);
+}

@@ -1,0 +1,14 @@
+/*
+ * pprof's profile.proto. Group frames are left out, since the labels carry them, and intervals are
+ * added together. The default sample type is the last value, unless a later one than the first is
+ * shown.
+ */
+#pragma once
+
+#include "base/writer.h"
+#include "profile/profile.h"
+
+/* The gzipped form, as files have it. */
+void pprof_write(const struct profile *profile, struct writer *out);
+/* The bare message. */
+void pprof_encode(const struct profile *profile, struct writer *out);

@@ -1,0 +1,168 @@
+#include "import/import.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "base/writer.h"
+#include "import/decode.h"
+#include "import/importer.h"
+
+enum {
+	HEAD_SIZE = 1 << 17,
+	HEAD_LINES = 1000,
+};
+
+/* Where votes are equal, the earlier one wins. */
+static const struct import_format *const formats[] = {
+	&import_pprof,
+	&import_folded,
+};
+
+struct poll {
+	unsigned votes[ARRAY_SIZE(formats)];
+	unsigned lines; /* that are neither blank nor comments */
+};
+
+static const struct import_format *format_named(const char *name)
+{
+	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++) {
+		if (strcmp(formats[i]->name, name) == 0)
+			return formats[i];
+	}
+	return NULL;
+}
+
+/* Asks every format about the whole lines in the source's window, and consumes nothing. */
+static struct poll poll_window(const struct source *source)
+{
+	AUTO_PTR(source) struct source *head = source_of_memory(source->data, source->size);
+	struct lines lines = lines_of(head);
+	struct poll poll = { 0 };
+	struct span line;
+
+	while (poll.lines < HEAD_LINES && lines_next(&lines, &line) &&
+	       (head->size || source->ended)) {
+		if (!line.size)
+			continue;
+		poll.lines += line.data[0] != '#';
+		for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+			poll.votes[i] += formats[i]->vote ? formats[i]->vote(line) : 0;
+	}
+	return poll;
+}
+
+static const struct import_format *winner(const struct poll *poll)
+{
+	size_t best = 0;
+
+	for (size_t i = 1; i < ARRAY_SIZE(formats); i++) {
+		if (poll->votes[i] > poll->votes[best])
+			best = i;
+	}
+	return poll->votes[best] * 2 > poll->lines ? formats[best] : NULL;
+}
+
+static const struct import_format *detect_text(struct source *source, struct error *err)
+{
+	for (size_t size = HEAD_SIZE;; size *= 4) {
+		bool last = !source_want(source, size) || size > IMPORT_MAX_LINE;
+		struct poll poll = poll_window(source);
+
+		if (winner(&poll))
+			return winner(&poll);
+		/* With nothing to go by, any reader will find no samples, or a line too long. */
+		if (last && !poll.lines && !memchr(source->data, '\0', source->size))
+			return &import_folded;
+		if (last || poll.lines >= HEAD_LINES)
+			break;
+	}
+	error_set(err, "this is not a profile; expected folded stacks (`main;work 12`), pprof, "
+		       "perf.data, or the output of perf script, DTrace, SystemTap, pmcstat -G or "
+		       "bpftrace");
+	return NULL;
+}
+
+static const struct import_format *choose_format(struct importer *importer, struct error *err)
+{
+	const struct import_format *format = format_named(importer->options->format);
+	struct source **source = &importer->lines.source;
+
+	*source = decode_packing(*source);
+	if (format == &import_pprof || (!format && pprof_recognize(*source)))
+		return &import_pprof;
+	*source = decode_text(*source);
+	source_want(*source, HEAD_SIZE);
+	format = format ?: detect_text(*source, err);
+	importer->lines = lines_of(*source);
+	return format;
+}
+
+static int choose_value(struct profile *profile, const char *name, struct error *err)
+{
+	AUTO(writer_deinit) struct writer names = { 0 };
+	int index = profile_find_value(profile, name);
+
+	if (index >= 0 && !profile->differential)
+		profile->shown = index;
+	if (index >= 0 || !profile->samples.len)
+		return 0;
+	for (unsigned i = 0; i < profile->value_count; i++)
+		writer_printf(&names, "%s%s", i ? ", " : "",
+			      profile_string(profile, profile->value_types[i].name));
+	return error_set(err, "it has no sample type '%s', only %s", name, writer_text(&names));
+}
+
+static int report_bad_lines(const struct importer *importer, const char *format, struct error *err)
+{
+	if (!importer->profile->samples.len)
+		return error_set(err,
+				 "expected %s stacks, but there are none: line %" PRIu64
+				 " is the first that cannot be read",
+				 format, importer->first_bad_line);
+	log_warning(importer->log,
+		    "%s: skipped %s bad line%s, the first at line %" PRIu64 " (read as %s)",
+		    importer->name, units_count(importer->bad_lines).text,
+		    importer->bad_lines == 1 ? "" : "s", importer->first_bad_line, format);
+	return 0;
+}
+
+static int run(struct importer *importer, struct error *err)
+{
+	const struct import_format *format = choose_format(importer, err);
+	const char *sample_type = importer->options->sample_type;
+	int result = format ? format->read(importer, err) : -1;
+
+	/* A stream that broke off explains whatever the reader made of it. */
+	if (source_check(importer->lines.source, err) < 0 || result < 0)
+		return -1;
+	log_debug(importer->log, "%s: read as %s", importer->name, format->name);
+	if (importer->bad_lines && report_bad_lines(importer, format->name, err) < 0)
+		return -1;
+	return sample_type ? choose_value(importer->profile, sample_type, err) : 0;
+}
+
+struct profile *import_source(struct source *source, const char *name,
+			      const struct import_options *options, const struct log *log,
+			      struct error *err)
+{
+	AUTO(importer_deinit)
+	struct importer importer = {
+		.options = options,
+		.name = name,
+		.log = log,
+		.profile = profile_create(),
+		.lines = { .source = source },
+	};
+
+	importer.profile->ordered = options->ordered;
+	if (run(&importer, err) == 0)
+		return TAKE_PTR(importer.profile);
+	error_prefix(err, "%s", name);
+	return NULL;
+}
+
+struct profile *import_memory(const void *data, size_t size, const char *name, struct error *err)
+{
+	return import_source(source_of_memory(data, size), name, &(struct import_options){ 0 },
+			     NULL, err);
+}

@@ -1,0 +1,12 @@
+/* What an input may hold. docs/files.md states these. */
+#pragma once
+
+#include <stdint.h>
+
+#define IMPORT_MAX_LINE ((size_t)16 << 20)
+#define IMPORT_MAX_DEPTH 100000
+/* Text streams through, so this bounds the time that a small file can take. */
+#define IMPORT_MAX_UNPACKED (UINT64_C(4) << 30)
+/* A pprof message ends with its strings, so all of it is held in memory. */
+#define IMPORT_MAX_PPROF ((size_t)512 << 20)
+#define IMPORT_MAX_LABELS 256

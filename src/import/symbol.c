@@ -1,0 +1,127 @@
+#include "import/symbol.h"
+
+bool symbol_cut_offset(struct span *symbol)
+{
+	struct span name = span_head(*symbol, symbol->size - span_count_back(*symbol, is_hex));
+
+	if (name.size == symbol->size || !span_cut_suffix(&name, "+0x"))
+		return false;
+	*symbol = name;
+	return true;
+}
+
+/* Where the parenthesis opens that ends the text. A path may hold others: `(/a.so (deleted))`. */
+static size_t find_opening(struct span text)
+{
+	size_t depth = 0;
+
+	for (size_t at = text.size; at--;) {
+		depth += text.data[at] == ')';
+		if (text.data[at] == '(' && !--depth)
+			return at;
+	}
+	return SPAN_NOT_FOUND;
+}
+
+struct span symbol_cut_module(struct span *symbol)
+{
+	struct span module = span_head(*symbol, 0);
+	size_t at = span_ends(*symbol, ")") ? find_opening(*symbol) : SPAN_NOT_FOUND;
+
+	if (at == SPAN_NOT_FOUND || (at && symbol->data[at - 1] != ' '))
+		return module;
+	module = span_from(span_head(*symbol, symbol->size - 1), at + 1);
+	*symbol = span_trim_end(span_head(*symbol, at));
+	return module;
+}
+
+bool symbol_is_address(struct span text)
+{
+	return span_cut_prefix(&text, "0x") && span_is_all(text, is_hex);
+}
+
+bool symbol_is_kernel_address(uint64_t address)
+{
+	return address >> 56 == 0xff;
+}
+
+static bool is_jit_module(struct span name)
+{
+	return (span_starts(name, "perf-") && span_ends(name, ".map")) ||
+	       (span_starts(name, "jitted-") && span_ends(name, ".so"));
+}
+
+/* Names in brackets are the kernel and its modules, but for these mappings of a process. */
+static bool is_user_mapping(struct span name)
+{
+	static const char *const prefixes[] = { "[unknown", "[vdso",  "[vsyscall", "[vectors",
+						"[heap",    "[stack", "[anon",	   "[uprobes" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (span_starts(name, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+enum frame_kind symbol_kind_of_module(struct span module)
+{
+	struct span name = span_basename(module);
+
+	if (!module.size)
+		return FRAME_PLAIN;
+	if (is_jit_module(name) || span_starts(module, "[JIT]"))
+		return FRAME_JIT;
+	if (module.data[0] == '[')
+		return is_user_mapping(module) ? FRAME_NATIVE : FRAME_KERNEL;
+	if (span_ends(name, "vmlinux") || span_starts(name, "vmlinux-") || span_ends(name, ".ko") ||
+	    span_has(name, ".ko.") || span_starts(module, "/boot/kernel"))
+		return FRAME_KERNEL;
+	return FRAME_NATIVE;
+}
+
+enum frame_kind symbol_kind_of_file(struct span file)
+{
+	static const struct {
+		const char *extension;
+		enum frame_kind kind;
+	} languages[] = {
+		{ ".py", FRAME_PYTHON },     { ".go", FRAME_GO },
+		{ ".rs", FRAME_RUST },	     { ".cc", FRAME_CPP },
+		{ ".cpp", FRAME_CPP },	     { ".cxx", FRAME_CPP },
+		{ ".hpp", FRAME_CPP },	     { ".java", FRAME_JAVA },
+		{ ".js", FRAME_JAVASCRIPT }, { ".mjs", FRAME_JAVASCRIPT },
+		{ ".ts", FRAME_JAVASCRIPT }, { ".c", FRAME_NATIVE },
+	};
+
+	/* Python's names for code that has no file. */
+	if (span_starts(file, "<frozen ") || span_is(file, "<string>") || span_is(file, "<stdin>"))
+		return FRAME_PYTHON;
+	for (size_t i = 0; i < ARRAY_SIZE(languages); i++) {
+		if (span_ends(file, languages[i].extension))
+			return languages[i].kind;
+	}
+	return FRAME_PLAIN;
+}
+
+enum frame_kind symbol_kind_of_marker(struct span name)
+{
+	if (span_is(name, FRAME_NAME_TRUNCATED) || span_is(name, FRAME_NAME_LOST))
+		return FRAME_MARKER;
+	if (span_is(name, FRAME_NAME_BLOCKED))
+		return FRAME_BLOCKED;
+	return span_is(name, FRAME_NAME_RUNNABLE) ? FRAME_RUNNABLE : FRAME_PLAIN;
+}
+
+uint32_t symbol_cut_line(struct span *file)
+{
+	struct span path = span_head(*file, file->size - span_count_back(*file, is_digit));
+	struct span digits = span_from(*file, path.size);
+	uint64_t line;
+
+	if (!span_to_u64(digits, &line) || line > UINT32_MAX || digits.data[0] == '0' ||
+	    !span_cut_suffix(&path, ":"))
+		return 0;
+	*file = path;
+	return line;
+}

@@ -1,0 +1,23 @@
+/* What the names in other tools' output tell, and how they are tidied. */
+#pragma once
+
+#include "import/span.h"
+#include "profile/profile.h"
+
+/* Removes a trailing `+0x1f`, and tells whether there was one. */
+bool symbol_cut_offset(struct span *symbol);
+/* Splits `symbol (module)`, and leaves the symbol. Returns the module, or an empty span. */
+struct span symbol_cut_module(struct span *symbol);
+/* Whether the text is `0x` and hex digits. */
+bool symbol_is_address(struct span text);
+bool symbol_is_kernel_address(uint64_t address);
+
+/* FRAME_KERNEL, FRAME_JIT or FRAME_NATIVE by a module's path; FRAME_PLAIN for an empty one. */
+enum frame_kind symbol_kind_of_module(struct span module);
+/* By a source file's extension, or FRAME_PLAIN. */
+enum frame_kind symbol_kind_of_file(struct span file);
+/* The kind of one of bpfflame's own frames, such as [lost], or FRAME_PLAIN. */
+enum frame_kind symbol_kind_of_marker(struct span name);
+
+/* Removes a trailing `:12`. Returns the line, or 0 and leaves the text. */
+uint32_t symbol_cut_line(struct span *file);
