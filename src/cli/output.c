@@ -127,8 +127,6 @@ int outputs_create(struct outputs **result, const struct output_options *options
 		export_format_named(options->format ?: default_format);
 	int code = EXIT_DONE;
 
-	if (!fallback)
-		return usage_error(err, "choose a --format: " EXPORT_FORMAT_NAMES);
 	outputs->options = options;
 	outputs->log = log;
 	if (add_patterns(&outputs->filter, &options->include, false, err) < 0 ||

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "export/folded.h"
+#include "export/pprof.h"
 #include "export/svg.h"
 
 static int write_svg(const struct profile *profile, const struct export_options *options,
@@ -18,9 +19,17 @@ static int write_folded(const struct profile *profile, const struct export_optio
 	return 0;
 }
 
+static int write_pprof(const struct profile *profile, UNUSED const struct export_options *options,
+		       struct writer *out, UNUSED struct error *err)
+{
+	pprof_write(profile, out);
+	return 0;
+}
+
 static const struct export_format formats[] = {
 	{ "svg", { ".svg" }, .write = write_svg },
 	{ "folded", { ".folded" }, .suits_terminal = true, .write = write_folded },
+	{ "pprof", { ".pb.gz", ".pprof" }, .shows_labels = true, .write = write_pprof },
 };
 
 const struct export_format *export_format_named(const char *name)

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 
 /* In the table's order. */
-#define EXPORT_FORMAT_NAMES "svg|folded"
+#define EXPORT_FORMAT_NAMES "svg|folded|pprof"
 
 struct export_options {
 	const struct graph_options *graph;

@@ -1,64 +1,13 @@
 #include "profile/merge.h"
 
-static uint32_t copy_string(struct profile *into, const struct profile *from, uint32_t id)
-{
-	return intern_bytes(&into->strings, profile_string(from, id),
-			    intern_size(&from->strings, id));
-}
+#include <string.h>
+
+#include "profile/copy.h"
 
 static bool same_string(const struct profile *a, uint32_t id, const struct profile *b,
 			uint32_t other)
 {
 	return strcmp(profile_string(a, id), profile_string(b, other)) == 0;
-}
-
-uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t id)
-{
-	struct frame frame = *profile_frame(from, id);
-	const struct module *module = profile_module(from, frame.module);
-
-	frame.name = copy_string(into, from, frame.name);
-	frame.file = copy_string(into, from, frame.file);
-	frame.module = profile_add_module(into, profile_string(from, module->path),
-					  profile_string(from, module->build_id));
-	return profile_add_frame(into, &frame);
-}
-
-/* The IDs in `into`, by the IDs in `from`. The caller frees them. */
-static uint32_t *copy_stacks(struct profile *into, const struct profile *from)
-{
-	AUTO_FREE uint32_t *frames = xcalloc(from->frames.len, sizeof(*frames));
-	uint32_t *stacks = xcalloc(from->stacks.len, sizeof(*stacks));
-
-	/* Marks the stacks in use, so that those of filtered samples stay behind. */
-	for (size_t i = 0; i < from->samples.len; i++) {
-		for (uint32_t id = profile_sample(from, i)->key.stack; id && !stacks[id];
-		     id = profile_stack(from, id)->parent)
-			stacks[id] = 1;
-	}
-	for (uint32_t id = 1; id < from->stacks.len; id++) {
-		const struct stack_node *node = profile_stack(from, id);
-
-		if (!stacks[id])
-			continue;
-		if (!frames[node->frame])
-			frames[node->frame] = profile_copy_frame(into, from, node->frame);
-		stacks[id] = profile_add_stack(into, stacks[node->parent], frames[node->frame]);
-	}
-	return stacks;
-}
-
-static uint32_t copy_labels(struct profile *into, const struct profile *from, uint32_t id)
-{
-	size_t count;
-	const struct label *set = profile_labels(from, id, &count);
-	AUTO_FREE struct label *copy = xcalloc(count, sizeof(*copy));
-
-	for (size_t i = 0; i < count; i++) {
-		copy[i].key = copy_string(into, from, set[i].key);
-		copy[i].value = copy_string(into, from, set[i].value);
-	}
-	return profile_add_labels(into, copy, count);
 }
 
 bool profile_same_value(const struct profile *a, unsigned index, const struct profile *b,
@@ -95,16 +44,18 @@ int profile_agree(struct profile *a, struct profile *b, struct error *err)
 static void adopt(struct profile *into, const struct profile *from)
 {
 	for (unsigned i = 0; i < from->value_count; i++) {
-		into->value_types[i].name = copy_string(into, from, from->value_types[i].name);
-		into->value_types[i].unit = copy_string(into, from, from->value_types[i].unit);
+		into->value_types[i].name =
+			profile_copy_string(into, from, from->value_types[i].name);
+		into->value_types[i].unit =
+			profile_copy_string(into, from, from->value_types[i].unit);
 	}
 	into->value_count = from->value_count;
 	into->shown = from->shown;
 	into->differential = from->differential;
 	into->info = from->info;
-	into->info.target = copy_string(into, from, from->info.target);
-	into->info.event = copy_string(into, from, from->info.event);
-	into->info.group_by = copy_string(into, from, from->info.group_by);
+	into->info.target = profile_copy_string(into, from, from->info.target);
+	into->info.event = profile_copy_string(into, from, from->info.event);
+	into->info.group_by = profile_copy_string(into, from, from->info.group_by);
 }
 
 static void keep_if_same(const struct profile *into, uint32_t *id, const struct profile *from,
@@ -177,8 +128,7 @@ static void drop_intervals(struct profile *profile)
 
 static void copy_samples(struct profile *into, const struct profile *from, bool timed)
 {
-	AUTO_FREE uint32_t *stacks = copy_stacks(into, from);
-	AUTO_FREE uint32_t *labels = xcalloc(intern_count(&from->label_sets), sizeof(*labels));
+	AUTO(profile_copier_deinit) struct profile_copier copier = profile_copier_make(into, from);
 	unsigned source[PROFILE_MAX_VALUES] = { 0 };
 
 	match_values(into, from, source);
@@ -187,10 +137,8 @@ static void copy_samples(struct profile *into, const struct profile *from, bool 
 		struct sample_key key = sample->key;
 		double values[PROFILE_MAX_VALUES];
 
-		if (key.labels && !labels[key.labels])
-			labels[key.labels] = copy_labels(into, from, key.labels);
-		key.labels = labels[key.labels];
-		key.stack = stacks[key.stack];
+		key.labels = profile_copy_labels(&copier, key.labels);
+		key.stack = profile_copy_stack(&copier, key.stack);
 		key.interval = timed ? into->intervals.len + key.interval : 0;
 		for (unsigned value = 0; value < into->value_count; value++)
 			values[value] = sample->values[source[value]];

@@ -20,6 +20,3 @@ bool profile_same_value(const struct profile *a, unsigned index, const struct pr
  * count too. Fails if they measure different things.
  */
 int profile_agree(struct profile *a, struct profile *b, struct error *err);
-
-/* The frame's ID in `into`. */
-uint32_t profile_copy_frame(struct profile *into, const struct profile *from, uint32_t frame);
