@@ -29,11 +29,11 @@ void unwind_tables_destroy(struct unwind_tables *tables);
 DEFINE_AUTO_PTR(unwind_tables, unwind_tables_destroy)
 
 /*
- * The table for file offsets from `page << UNWIND_PAGE_SHIFT` on. It lasts until the next call.
+ * The table for file offsets from `number << UNWIND_PAGE_SHIFT` on. It lasts until the next call.
  * Code that has no usable unwind information gets rule 0.
  */
 struct unwind_page unwind_tables_page(struct unwind_tables *tables, struct binary *binary,
-				      uint32_t page);
+				      uint32_t number);
 /* The rules that rows refer to. The list only grows, and never past UNWIND_MAX_RULES. */
 const struct unwind_rule *unwind_tables_rules(const struct unwind_tables *tables, size_t *count);
 

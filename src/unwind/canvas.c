@@ -1,0 +1,83 @@
+#include "unwind/canvas.h"
+
+#include <string.h>
+
+static uint16_t rule_id(struct canvas *canvas, const struct unwind_rule *rule)
+{
+	void *entry = table_find(canvas->rules, rule);
+
+	if (!entry) {
+		/* No file may take more than a third of the room that it found. */
+		if (*canvas->rules_added * 2 >= UNWIND_MAX_RULES - canvas->rules->len)
+			return RULE_ID_UNSUPPORTED;
+		++*canvas->rules_added;
+		entry = table_insert(canvas->rules, rule, NULL);
+	}
+	return table_index(canvas->rules, entry);
+}
+
+static void paint(struct canvas *canvas, uint64_t start, uint64_t end,
+		  const struct unwind_rule *rule, bool over)
+{
+	uint16_t id;
+
+	start = MAX(start, canvas->start);
+	end = MIN(end, canvas->end);
+	if (start >= end)
+		return;
+	canvas_spend(canvas, (end - start) / 8 + 1);
+	id = rule_id(canvas, rule);
+	for (uint16_t *at = canvas->ids + (start - canvas->start), *stop = at + (end - start);
+	     at < stop; at++) {
+		if (over || *at == CANVAS_BLANK)
+			*at = id;
+	}
+}
+
+void canvas_paint(struct canvas *canvas, uint64_t start, uint64_t end, struct unwind_rule rule)
+{
+	paint(canvas, start, end, &rule, false);
+}
+
+void canvas_overpaint(struct canvas *canvas, uint64_t start, uint64_t end, struct unwind_rule rule)
+{
+	paint(canvas, start, end, &rule, true);
+}
+
+const struct unwind_rule *canvas_rule_at(const struct canvas *canvas, uint64_t address)
+{
+	uint16_t id;
+
+	if (address < canvas->start || address >= canvas->end)
+		return NULL;
+	id = canvas->ids[address - canvas->start];
+	return id == CANVAS_BLANK ? NULL : table_at(canvas->rules, id);
+}
+
+bool canvas_next_gap(const struct canvas *canvas, uint64_t *start, uint64_t *end)
+{
+	uint64_t size = canvas->end - canvas->start, at = MAX(*end, canvas->start) - canvas->start;
+
+	while (at < size && canvas->ids[at] != CANVAS_BLANK)
+		at++;
+	*start = canvas->start + at;
+	while (at < size && canvas->ids[at] == CANVAS_BLANK)
+		at++;
+	*end = canvas->start + at;
+	return *start < *end;
+}
+
+const uint8_t *canvas_code(const struct canvas *canvas, uint64_t address, uint64_t size)
+{
+	if (address < canvas->code_start || address > canvas->code_end ||
+	    size > canvas->code_end - address)
+		return NULL;
+	return canvas->code + (address - canvas->code_start);
+}
+
+bool canvas_matches(const struct canvas *canvas, uint64_t address, const void *bytes, size_t size)
+{
+	const uint8_t *code = canvas_code(canvas, address, size);
+
+	return code && memcmp(code, bytes, size) == 0;
+}

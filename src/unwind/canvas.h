@@ -1,0 +1,53 @@
+/*
+ * A page's table while it is being built: one rule for each byte of code. The sources of rules
+ * paint on it in turn, from the most trusted down, each on what the earlier ones left blank.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "elf/layout.h"
+#include "unwind/abi.h"
+
+#define UNWIND_PAGE_SIZE (1 << UNWIND_PAGE_SHIFT)
+#define CANVAS_BLANK UINT16_MAX
+
+/* The list of rules starts with these. */
+enum {
+	RULE_ID_FRAME_POINTER,
+	RULE_ID_UNSUPPORTED
+};
+
+struct canvas {
+	const struct unwind_abi *abi;
+	const struct elf_layout *layout;
+	/* The link-time addresses being painted: what the page has of one segment. */
+	uint64_t start, end;
+	uint16_t *ids; /* the rule of each byte from `start` */
+	/* The code there, and some way to either side. */
+	const uint8_t *code;
+	uint64_t code_start, code_end;
+	struct table *rules;
+	size_t *rules_added; /* by this file, so far */
+	int64_t work;	     /* left to spend; a damaged file runs out */
+};
+
+/* Both take any range, and cut it to the canvas. */
+void canvas_paint(struct canvas *canvas, uint64_t start, uint64_t end, struct unwind_rule rule);
+void canvas_overpaint(struct canvas *canvas, uint64_t start, uint64_t end, struct unwind_rule rule);
+
+/* NULL where it is blank, or off the canvas. */
+const struct unwind_rule *canvas_rule_at(const struct canvas *canvas, uint64_t address);
+/* Finds the next blank run at or after `*end`. */
+bool canvas_next_gap(const struct canvas *canvas, uint64_t *start, uint64_t *end);
+
+/* NULL unless all `size` bytes are at hand. */
+const uint8_t *canvas_code(const struct canvas *canvas, uint64_t address, uint64_t size);
+bool canvas_matches(const struct canvas *canvas, uint64_t address, const void *bytes, size_t size);
+#define CANVAS_MATCHES(canvas, address, literal) \
+	canvas_matches(canvas, address, literal, sizeof(literal) - 1)
+
+static inline bool canvas_spend(struct canvas *canvas, uint64_t work)
+{
+	canvas->work -= (int64_t)work;
+	return canvas->work > 0;
+}

@@ -1,0 +1,121 @@
+#include "unwind/source.h"
+
+#include <elf.h>
+
+#include "unwind/cfi.h"
+#include "unwind/trampolines.h"
+
+#define CODE_MARGIN 4096
+#define PAGE_WORK (8 << 20) /* about as many bytes of call frame instructions */
+#define MAX_PAGE_SEGMENTS 4
+
+struct unwind_source {
+	const struct unwind_abi *abi;
+	struct elf_layout *layout;
+	struct cfi_section *eh_frame;
+	struct cfi_section *debug_frame;
+	bool tried_debug_frame;
+	size_t memory;
+};
+
+struct unwind_source *unwind_source_create(struct binary *binary)
+{
+	AUTO_PTR(elf_layout) struct elf_layout *layout = elf_layout_create(binary);
+	const struct unwind_abi *abi =
+		layout ? unwind_abi_find(layout->machine, layout->word_size) : NULL;
+	struct unwind_source *source;
+
+	if (!abi)
+		return NULL;
+	source = xcalloc(1, sizeof(*source));
+	source->abi = abi;
+	source->eh_frame = cfi_section_open_eh_frame(layout);
+	source->layout = TAKE_PTR(layout);
+	return source;
+}
+
+void unwind_source_destroy(struct unwind_source *source)
+{
+	if (!source)
+		return;
+	cfi_section_destroy(source->eh_frame);
+	cfi_section_destroy(source->debug_frame);
+	elf_layout_destroy(source->layout);
+	free(source);
+}
+
+static void paint_layers(struct unwind_source *source, struct canvas *canvas)
+{
+	if (source->eh_frame)
+		cfi_paint(source->eh_frame, canvas);
+	if (!source->tried_debug_frame) {
+		source->tried_debug_frame = true;
+		source->debug_frame = cfi_section_open_debug_frame(source->layout);
+	}
+	if (source->debug_frame)
+		cfi_paint(source->debug_frame, canvas);
+	trampolines_paint(canvas);
+	canvas_paint(canvas, 0, UINT64_MAX, UNWIND_RULE_OF(UNWIND_RULE_FRAME_POINTER));
+}
+
+/* Paints the part of a segment that lies in the page at file offset `page_start`, if any does. */
+static bool paint_segment(struct unwind_source *source, const struct elf_segment *segment,
+			  uint64_t page_start, struct canvas canvas)
+{
+	uint64_t file_size = binary_size(source->layout->binary), bias, first, last, start, end;
+	AUTO_FREE uint8_t *code = NULL;
+
+	if (segment->offset >= file_size || segment->address > INT64_MAX)
+		return false;
+	bias = segment->address - segment->offset;
+	first = segment->offset;
+	last = first + MIN(segment->file_size, file_size - first);
+	start = MAX(first, page_start);
+	end = MIN(last, page_start + UNWIND_PAGE_SIZE);
+	if (start >= end)
+		return false;
+	canvas.ids += start - page_start;
+	canvas.start = start + bias;
+	canvas.end = end + bias;
+	start -= MIN(start - first, CODE_MARGIN);
+	end += MIN(last - end, CODE_MARGIN);
+	canvas.code = code = elf_read_range(source->layout, start, end - start);
+	canvas.code_start = start + bias;
+	canvas.code_end = end + bias;
+	if (code)
+		paint_layers(source, &canvas);
+	else
+		canvas_paint(&canvas, 0, UINT64_MAX, UNWIND_RULE_OF(UNWIND_RULE_UNSUPPORTED));
+	return true;
+}
+
+void unwind_source_paint(struct unwind_source *source, uint32_t page, struct table *rules,
+			 size_t *rules_added, uint16_t ids[UNWIND_PAGE_SIZE])
+{
+	const struct elf_layout *layout = source->layout;
+	struct canvas canvas = { .abi = source->abi, .layout = layout, .work = PAGE_WORK };
+	size_t painted = 0;
+
+	canvas.ids = ids;
+	canvas.rules = rules;
+	canvas.rules_added = rules_added;
+	memset(ids, 0xff, UNWIND_PAGE_SIZE * sizeof(*ids));
+	array_for_each(segment, &layout->segments) {
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    painted < MAX_PAGE_SEGMENTS)
+			painted += paint_segment(source, segment,
+						 (uint64_t)page << UNWIND_PAGE_SHIFT, canvas);
+	}
+	source->memory = sizeof(*source) + sizeof(*layout) +
+			 layout->segments.cap * sizeof(struct elf_segment) +
+			 layout->sections.cap * sizeof(struct elf_section);
+	if (source->eh_frame)
+		source->memory += cfi_section_rest(source->eh_frame);
+	if (source->debug_frame)
+		source->memory += cfi_section_rest(source->debug_frame);
+}
+
+size_t unwind_source_memory(const struct unwind_source *source)
+{
+	return source->memory;
+}

@@ -1,0 +1,19 @@
+/* One file's unwind information, opened as far as its pages have needed it. */
+#pragma once
+
+#include "unwind/canvas.h"
+
+struct unwind_source;
+
+/* NULL unless the binary is an ELF file of an architecture that can be unwound. */
+struct unwind_source *unwind_source_create(struct binary *binary);
+void unwind_source_destroy(struct unwind_source *source);
+
+/*
+ * Fills `ids` with the rule for each byte of a page, or CANVAS_BLANK where it does not matter.
+ * New rules go into `rules`, and count in `*rules_added`.
+ */
+void unwind_source_paint(struct unwind_source *source, uint32_t page, struct table *rules,
+			 size_t *rules_added, uint16_t ids[UNWIND_PAGE_SIZE]);
+/* The bytes of memory that it holds between pages. */
+size_t unwind_source_memory(const struct unwind_source *source);

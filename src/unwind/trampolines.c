@@ -1,0 +1,62 @@
+#include "unwind/trampolines.h"
+
+#include <elf.h>
+#include <string.h>
+
+struct trampoline {
+	const char *code;
+	uint8_t size;
+	uint8_t first_size; /* of a first instruction that pops a word, or 0 */
+	uint16_t machine;
+	uint8_t kind;
+	int32_t registers_offset; /* from SP to those in the kernel's signal frame */
+};
+
+#define CODE(literal) literal, sizeof(literal) - 1
+
+static const struct trampoline trampolines[] = {
+	/* mov $__NR_rt_sigreturn,%rax; syscall. SP is at the ucontext. */
+	{ CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05"), 0, EM_X86_64, UNWIND_RULE_SIGNAL, 40 },
+	{ CODE("\xb8\x0f\0\0\0\x0f\x05"), 0, EM_X86_64, UNWIND_RULE_SIGNAL, 40 },
+	/* mov $__NR_rt_sigreturn,%eax; int $0x80. SP is at three arguments and the siginfo. */
+	{ CODE("\xb8\xad\0\0\0\xcd\x80"), 0, EM_386, UNWIND_RULE_SIGNAL, 12 + 128 + 20 },
+	/* pop %eax; mov $__NR_sigreturn,%eax; int $0x80. SP is at the signal's number. */
+	{ CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 1, EM_386, UNWIND_RULE_SIGNAL, 4 },
+	/* mov x8, #__NR_rt_sigreturn; svc #0. SP is at the siginfo. */
+	{ CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), 0, EM_AARCH64, UNWIND_RULE_SIGNAL, 128 + 176 + 8 },
+	/* glibc's __start_context, below a makecontext() function: mov %rbx,%rsp; mov (%rsp),%rdi
+	 */
+	{ CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), 0, EM_X86_64, UNWIND_RULE_ROOT, 0 },
+};
+
+static void paint_at(struct canvas *canvas, const struct trampoline *trampoline, uint64_t address)
+{
+	struct unwind_rule rule = { .kind = trampoline->kind,
+				    .cfa_offset = trampoline->registers_offset };
+
+	/* A return address is looked up one byte early; a system call ends one byte late. */
+	canvas_paint(canvas, address, address + trampoline->size + 1, rule);
+	canvas_overpaint(canvas, address - 1, address + trampoline->size, rule);
+	if (trampoline->first_size) {
+		rule.cfa_offset -= canvas->abi->word_size;
+		canvas_overpaint(canvas, address + trampoline->first_size,
+				 address + trampoline->size, rule);
+	}
+}
+
+void trampolines_paint(struct canvas *canvas)
+{
+	uint64_t start = canvas->start - MIN(canvas->start - canvas->code_start, 16);
+	size_t size = MIN(canvas->code_end - start, canvas->end - start + 16);
+	const uint8_t *code = canvas_code(canvas, start, size);
+
+	for (size_t i = 0; code && i < ARRAY_SIZE(trampolines); i++) {
+		const struct trampoline *trampoline = &trampolines[i];
+
+		if (trampoline->machine != canvas->abi->machine)
+			continue;
+		for (const uint8_t *at = code;
+		     (at = memmem(at, code + size - at, trampoline->code, trampoline->size)); at++)
+			paint_at(canvas, trampoline, start + (at - code));
+	}
+}
