@@ -1,0 +1,71 @@
+# make install, uninstall, static and deb.
+
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+DOCDIR ?= $(DATADIR)/doc/bpfflame
+ZSH_COMPLETION_DIR ?= $(DATADIR)/zsh/site-functions
+SYSTEMD_UNIT_DIR ?= $(PREFIX)/lib/systemd/system
+
+fill_in = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@BINDIR@|$(BINDIR)|' -e 's|@DOCDIR@|$(DOCDIR)|'
+
+.PHONY: generated install uninstall static deb
+
+# The man page and the completions come from running our own code, so a cross-build borrows them.
+ifeq ($(ARCH),$(HOST_ARCH))
+GENERATED := $(BUILD)
+generated: $(BUILD)/bpfflame.1.in $(BUILD)/completion.bash $(BUILD)/completion.zsh
+else
+GENERATED := $(BUILD)/host
+generated:
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) ARCH=$(HOST_ARCH) BUILD=$(GENERATED) CC=cc generated
+endif
+
+$(BUILD)/manpage: $(BUILD)/tools/package/manpage.o $(filter-out %/cli/main.o,$(OBJECTS))
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+$(BUILD)/bpfflame.1.in: docs/bpfflame.1.in $(BUILD)/manpage
+	$(Q)$(BUILD)/manpage <$< >$@
+
+$(BUILD)/completion.%: $(BUILD)/bpfflame
+	$(Q)$< completion $* >$@
+
+INSTALLED_MAN = $(DESTDIR)$(DATADIR)/man/man1/bpfflame.1
+INSTALLED_BASH = $(DESTDIR)$(DATADIR)/bash-completion/completions/bpfflame
+INSTALLED_ZSH = $(DESTDIR)$(ZSH_COMPLETION_DIR)/_bpfflame
+INSTALLED_UNIT = $(DESTDIR)$(SYSTEMD_UNIT_DIR)/bpfflame.service
+
+install: all generated
+	$(call say,INSTALL,'$(DESTDIR)$(PREFIX)')
+	$(Q)install -D $(BUILD)/bpfflame '$(DESTDIR)$(BINDIR)/bpfflame'
+	$(Q)install -Dm644 $(GENERATED)/completion.bash '$(INSTALLED_BASH)'
+	$(Q)install -Dm644 $(GENERATED)/completion.zsh '$(INSTALLED_ZSH)'
+	$(Q)$(fill_in) $(GENERATED)/bpfflame.1.in | install -Dm644 /dev/stdin '$(INSTALLED_MAN)'
+	$(Q)$(fill_in) tools/package/bpfflame.service | install -Dm644 /dev/stdin '$(INSTALLED_UNIT)'
+	$(Q)install -Dm644 -t '$(DESTDIR)$(DOCDIR)' $(wildcard README.md)  LICENSE
+	$(Q)install -Dm644 -t '$(DESTDIR)$(DOCDIR)/docs' $(wildcard docs/*.md docs/*.svg docs/*.png)
+
+uninstall:
+	$(Q)rm -f '$(DESTDIR)$(BINDIR)/bpfflame' '$(INSTALLED_MAN)' '$(INSTALLED_BASH)' \
+		'$(INSTALLED_ZSH)' '$(INSTALLED_UNIT)'
+	$(Q)cd '$(DESTDIR)$(DOCDIR)' && rm -rf README.md LICENSE docs && rmdir "$$PWD"
+
+# What is otherwise loaded on first use is linked in. libelf needs libzstd from elfutils 0.189.
+STATIC_LIBS = $(if $(filter 1,$(WITH_LIBDW)),-ldw -lelf -lbz2 -llzma) \
+	$(if $(filter 1,$(WITH_LZMA)),-llzma) $(if $(filter 1,$(WITH_LIBPFM)),-lpfm) \
+	$(if $(filter 1,$(WITH_NCURSES)),-lncursesw -ltinfo) $(if $(filter 1,$(WITH_JSONC)),-ljson-c) \
+	$(filter /%,$(shell $(CC) -print-file-name=libzstd.a)) -lz
+
+static:
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/static WITH_CURL=0 WITH_DEBUGINFOD=0 \
+		CPPFLAGS='$(CPPFLAGS) -DSTATIC_BUILD' LDLIBS='$$(STATIC_LIBS)' \
+		CFLAGS='$(filter-out -g,$(CFLAGS)) -ffunction-sections -fdata-sections' \
+		LDFLAGS='$(LDFLAGS) -static -s -Wl,--gc-sections' all
+
+deb: all generated
+	$(Q)rm -rf $(BUILD)/deb
+	$(Q)$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr \
+		ZSH_COMPLETION_DIR=/usr/share/zsh/vendor-completions SYSTEMD_UNIT_DIR=/lib/systemd/system
+	$(Q)tools/package/build-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+-include $(BUILD)/tools/package/manpage.d
