@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
