@@ -53,8 +53,12 @@ class Initramfs:
             headers = output_of(["readelf", "-Wdl", str(source)])
             for loader in re.findall(r"interpreter: (\S+)]", headers):
                 self.add_library(PurePosixPath(loader).name, machine, loader)
+            private = re.findall(r"\(RUNPATH\).*\[(/[^:]*)]", headers)
             for soname in re.findall(r"\(NEEDED\).*\[(\S+)]", headers):
-                self.add_library(soname, machine)
+                if private and (library := Path(private[0], soname)).exists():
+                    self.add(str(library), library)
+                else:
+                    self.add_library(soname, machine)
 
     def add_library(self, soname: str, machine: int, name: str | None = None) -> None:
         """One that is in no standard folder is left for the caller to add."""

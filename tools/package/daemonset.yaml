@@ -36,7 +36,10 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, CHECKPOINT_RESTORE]
+              # SYS_ADMIN is only for loading, and only where kernel.perf_event_paranoid is
+              # above 2, as it is on Debian and Ubuntu. The agent then drops it.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, CHECKPOINT_RESTORE,
+                    SYS_ADMIN]
             # The default profile forbids reading other containers' processes.
             appArmorProfile:
               type: Unconfined
