@@ -221,6 +221,49 @@ WALK_INLINE enum unwind_outcome walk_signal(struct walk *walk, const struct unwi
 	return walk_enter(walk, pc, walk->words[0], true);
 }
 
+/*
+ * Puts into words[0] the stack pointer that a goroutine had when its thread left for the system
+ * stack. The offsets within the runtime's g are those of Go 1.16 to 1.20; stack.hi has not moved
+ * since, and later versions need no other.
+ */
+WALK_INLINE enum unwind_outcome walk_find_goroutine(struct walk *walk,
+						    const struct unwind_rule *rule, void *reader)
+{
+	enum {
+		G_REGISTER = 14,
+		G_STACK_HI = 8,
+		G_M = 48,
+		G_SCHED_SP = 56,
+		G_SCHED_BP = 104
+	};
+	__u64 *words = walk->words, g, depth, fp;
+
+	if (rule->kind == UNWIND_RULE_GO_CGO_CALL) {
+		if (!walk_read(reader, walk->sp + rule->load_offset, words, 16))
+			return UNWIND_UNREADABLE;
+		depth = words[0];
+		/* With no g there was no switch, and the depth is the stack pointer itself. */
+		if (!words[1])
+			return UNWIND_CONTINUE;
+		if (!walk_read(reader, words[1] + G_STACK_HI, words, 8))
+			return UNWIND_UNREADABLE;
+		words[0] -= depth;
+		return UNWIND_CONTINUE;
+	}
+	/* Assembly may have borrowed the register. The g is right if it has our FP. */
+	fp = walk->fp.value;
+	if (walk->fp.source != WALK_KNOWN)
+		return UNWIND_UNSUPPORTED;
+	if (!walk_read(reader, walk->registers.general[G_REGISTER] + G_M, words, 8) ||
+	    !walk_read(reader, words[0] + rule->load_offset, words, 8))
+		return UNWIND_UNREADABLE;
+	g = words[0];
+	if (!walk_read(reader, g + G_SCHED_BP, words + 1, 8) ||
+	    !walk_read(reader, g + G_SCHED_SP, words, 8))
+		return UNWIND_UNREADABLE;
+	return words[1] == fp ? UNWIND_CONTINUE : UNWIND_UNSUPPORTED;
+}
+
 /* Puts the CFA into words[0]. */
 WALK_INLINE enum unwind_outcome walk_find_cfa(struct walk *walk, const struct unwind_rule *rule,
 					      void *reader)
@@ -238,7 +281,10 @@ WALK_INLINE enum unwind_outcome walk_find_cfa(struct walk *walk, const struct un
 			offset = 0;
 		offset -= UNWIND_SLOT_OFFSET(rule->fp_slot);
 	}
-	outcome = walk_load(walk, number, reader);
+	if (!WALK_ARM64 && rule->kind >= UNWIND_RULE_GO_SYSTEM_STACK)
+		outcome = walk_find_goroutine(walk, rule, reader);
+	else
+		outcome = walk_load(walk, number, reader);
 	if (outcome != UNWIND_CONTINUE)
 		return outcome;
 	if (rule->kind == UNWIND_RULE_CFA_INDIRECT) {
@@ -317,7 +363,7 @@ WALK_INLINE enum unwind_outcome walk_table(struct walk *walk, const struct unwin
 	if (rule->flags & UNWIND_FLAG_CLOBBERS)
 		walk->others_source = WALK_LOST;
 	if (WALK_ARM64)
-		walk->sp_unknown = rule->flags & UNWIND_FLAG_SP_UNKNOWN;
+		walk->sp_unknown = false;
 	return walk_enter(walk, pc, cfa, rule->flags & UNWIND_FLAG_INTERRUPTS);
 }
 
@@ -331,7 +377,7 @@ WALK_INLINE enum unwind_outcome walk_step(struct walk *walk, const struct unwind
 	__u8 kind = rule->kind;
 
 	walk->guessed = kind == UNWIND_RULE_FRAME_POINTER;
-	if (kind == UNWIND_RULE_CFA || kind == UNWIND_RULE_CFA_INDIRECT)
+	if (kind >= UNWIND_RULE_CFA && kind <= UNWIND_RULE_GO_CGO_CALL)
 		return walk_table(walk, rule, reader);
 	/* Above the first stack pointer lie the program's arguments, and no frame. */
 	if (kind == UNWIND_RULE_ROOT || (walk->sp == walk->registers.start_stack && walk->sp))

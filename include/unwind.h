@@ -37,10 +37,13 @@ enum unwind_rule_kind {
 	UNWIND_RULE_FRAME_POINTER, /* no table covers this code; rule 0, which is all zeros */
 	UNWIND_RULE_CFA,	   /* CFA = register + cfa_offset */
 	UNWIND_RULE_CFA_INDIRECT,  /* CFA = *(register + index * word + load_offset) + cfa_offset */
-	UNWIND_RULE_SIGNAL,	   /* the interrupted registers are at SP + cfa_offset */
+	/* CFA = the goroutine's SP, as Go's runtime saved it, + cfa_offset. x86-64 only. */
+	UNWIND_RULE_GO_SYSTEM_STACK, /* load_offset is that of m.curg */
+	UNWIND_RULE_GO_CGO_CALL, /* the depth in its stack, and then g, are at SP + load_offset */
+	UNWIND_RULE_SIGNAL,	 /* the interrupted registers are at SP + cfa_offset */
 	UNWIND_RULE_ROOT,
 	UNWIND_RULE_UNSUPPORTED,
-	UNWIND_RULE_NO_FRAME, /* no table covers this code, and its frame pointer is not its own */
+	UNWIND_RULE_NO_FRAME, /* no table covers this code, and its frame could not be worked out */
 };
 
 enum unwind_rule_flag {
@@ -48,7 +51,6 @@ enum unwind_rule_flag {
 	UNWIND_FLAG_FRAME_RECORD = 1 << 1, /* FP is saved in the word below the return address */
 	UNWIND_FLAG_CLOBBERS = 1 << 2,	   /* a register besides FP and AUX differs in the caller */
 	UNWIND_FLAG_INTERRUPTS = 1 << 3,   /* the caller was interrupted; it made no call */
-	UNWIND_FLAG_SP_UNKNOWN = 1 << 4,   /* the CFA only locates the frame record (arm64) */
 };
 
 /* Where the caller's value of a register is. */

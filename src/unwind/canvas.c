@@ -1,5 +1,6 @@
 #include "unwind/canvas.h"
 
+#include <elf.h>
 #include <string.h>
 
 static uint16_t rule_id(struct canvas *canvas, const struct unwind_rule *rule)
@@ -80,4 +81,16 @@ bool canvas_matches(const struct canvas *canvas, uint64_t address, const void *b
 	const uint8_t *code = canvas_code(canvas, address, size);
 
 	return code && memcmp(code, bytes, size) == 0;
+}
+
+struct instruction canvas_decode(const struct canvas *canvas, uint64_t address, uint64_t end)
+{
+	const uint8_t *code = canvas_code(canvas, address, 1);
+	size_t size = MIN(end, canvas->code_end) - address;
+
+	if (!code || end <= address)
+		return (struct instruction){ .size = 1, .flow = FLOW_INVALID };
+	if (canvas->abi->machine == EM_AARCH64)
+		return instruction_decode_arm64(code, size);
+	return instruction_decode_x86(code, size, canvas->abi->word_size);
 }

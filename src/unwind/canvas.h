@@ -6,7 +6,7 @@
 
 #include "base/table.h"
 #include "elf/layout.h"
-#include "unwind/abi.h"
+#include "unwind/instruction.h"
 
 #define UNWIND_PAGE_SIZE (1 << UNWIND_PAGE_SHIFT)
 #define CANVAS_BLANK UINT16_MAX
@@ -45,6 +45,9 @@ const uint8_t *canvas_code(const struct canvas *canvas, uint64_t address, uint64
 bool canvas_matches(const struct canvas *canvas, uint64_t address, const void *bytes, size_t size);
 #define CANVAS_MATCHES(canvas, address, literal) \
 	canvas_matches(canvas, address, literal, sizeof(literal) - 1)
+
+/* The instruction at `address`, which must end by `end`. It is invalid if it is not at hand. */
+struct instruction canvas_decode(const struct canvas *canvas, uint64_t address, uint64_t end);
 
 static inline bool canvas_spend(struct canvas *canvas, uint64_t work)
 {

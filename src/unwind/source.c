@@ -3,15 +3,20 @@
 #include <elf.h>
 
 #include "unwind/cfi.h"
+#include "unwind/go.h"
+#include "unwind/infer.h"
+#include "unwind/plt.h"
 #include "unwind/trampolines.h"
 
-#define CODE_MARGIN 4096
-#define PAGE_WORK (8 << 20) /* about as many bytes of call frame instructions */
+#define CODE_MARGIN (16 << 10)
+#define PAGE_WORK (8 << 20)	   /* about as many bytes of call frame instructions */
+#define GO_BUFFERS_SIZE (64 << 10) /* a fair estimate */
 #define MAX_PAGE_SEGMENTS 4
 
 struct unwind_source {
 	const struct unwind_abi *abi;
 	struct elf_layout *layout;
+	struct gopclntab *go;
 	struct cfi_section *eh_frame;
 	struct cfi_section *debug_frame;
 	bool tried_debug_frame;
@@ -29,6 +34,7 @@ struct unwind_source *unwind_source_create(struct binary *binary)
 		return NULL;
 	source = xcalloc(1, sizeof(*source));
 	source->abi = abi;
+	source->go = gopclntab_create(layout);
 	source->eh_frame = cfi_section_open_eh_frame(layout);
 	source->layout = TAKE_PTR(layout);
 	return source;
@@ -38,24 +44,34 @@ void unwind_source_destroy(struct unwind_source *source)
 {
 	if (!source)
 		return;
+	gopclntab_destroy(source->go);
 	cfi_section_destroy(source->eh_frame);
 	cfi_section_destroy(source->debug_frame);
 	elf_layout_destroy(source->layout);
 	free(source);
 }
 
-static void paint_layers(struct unwind_source *source, struct canvas *canvas)
+static void paint_debug_frame(struct unwind_source *source, struct canvas *canvas)
 {
-	if (source->eh_frame)
-		cfi_paint(source->eh_frame, canvas);
-	if (!source->tried_debug_frame) {
+	/* Go's says less than its own table does. */
+	if (!source->tried_debug_frame && !source->go) {
 		source->tried_debug_frame = true;
 		source->debug_frame = cfi_section_open_debug_frame(source->layout);
 	}
 	if (source->debug_frame)
 		cfi_paint(source->debug_frame, canvas);
+}
+
+static void paint_layers(struct unwind_source *source, struct canvas *canvas)
+{
+	if (source->go)
+		go_paint(source->go, canvas);
+	if (source->eh_frame)
+		cfi_paint(source->eh_frame, canvas);
+	paint_debug_frame(source, canvas);
+	plt_paint(canvas);
+	infer_paint(canvas);
 	trampolines_paint(canvas);
-	canvas_paint(canvas, 0, UINT64_MAX, UNWIND_RULE_OF(UNWIND_RULE_FRAME_POINTER));
 }
 
 /* Paints the part of a segment that lies in the page at file offset `page_start`, if any does. */
@@ -109,6 +125,8 @@ void unwind_source_paint(struct unwind_source *source, uint32_t page, struct tab
 	source->memory = sizeof(*source) + sizeof(*layout) +
 			 layout->segments.cap * sizeof(struct elf_segment) +
 			 layout->sections.cap * sizeof(struct elf_section);
+	if (source->go)
+		source->memory += GO_BUFFERS_SIZE;
 	if (source->eh_frame)
 		source->memory += cfi_section_rest(source->eh_frame);
 	if (source->debug_frame)

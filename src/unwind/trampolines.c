@@ -27,6 +27,11 @@ static const struct trampoline trampolines[] = {
 	/* glibc's __start_context, below a makecontext() function: mov %rbx,%rsp; mov (%rsp),%rdi
 	 */
 	{ CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), 0, EM_X86_64, UNWIND_RULE_ROOT, 0 },
+	/* The child's part of musl's clone(), which calls a thread's function. */
+	{ CODE("\x31\xed\x5f\x41\xff\xd1"), 0, EM_X86_64, UNWIND_RULE_ROOT, 0 },
+	{ CODE("\x89\xe8\x31\xed\xff\xd0\x89\xc3\x31\xc0\x40"), 0, EM_386, UNWIND_RULE_ROOT, 0 },
+	{ CODE("\xe1\x03\xc1\xa8\x20\0\x3f\xd6\xa8\x0b\x80\xd2"), 0, EM_AARCH64, UNWIND_RULE_ROOT,
+	  0 },
 };
 
 static void paint_at(struct canvas *canvas, const struct trampoline *trampoline, uint64_t address)
@@ -34,8 +39,7 @@ static void paint_at(struct canvas *canvas, const struct trampoline *trampoline,
 	struct unwind_rule rule = { .kind = trampoline->kind,
 				    .cfa_offset = trampoline->registers_offset };
 
-	/* A return address is looked up one byte early; a system call ends one byte late. */
-	canvas_paint(canvas, address, address + trampoline->size + 1, rule);
+	/* A return address is looked up one byte early. */
 	canvas_overpaint(canvas, address - 1, address + trampoline->size, rule);
 	if (trampoline->first_size) {
 		rule.cfa_offset -= canvas->abi->word_size;
