@@ -1,4 +1,6 @@
 /* A file that claims to be CPython. */
+#include <string.h>
+
 #include "base/alloc.h"
 #include "symbols/python/eval_loop.h"
 #include "symbols/python/interpreter.h"
