@@ -1,0 +1,19 @@
+/* The executable lines of /proc/PID/maps. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "process/change.h"
+
+struct code_ranges {
+	char *text; /* which the paths point into */
+	ARRAY(struct code_range) ranges;
+	pid_t tid; /* the thread through which they were read */
+};
+
+/* Tries the thread `tid`, and then the others. False if the process has no memory, or is gone. */
+bool code_ranges_read(struct code_ranges *ranges, pid_t pid, pid_t tid);
+/* Takes `text`. */
+void code_ranges_parse(struct code_ranges *ranges, char *text);
+void code_ranges_deinit(struct code_ranges *ranges);

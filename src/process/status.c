@@ -1,0 +1,113 @@
+#include "process/status.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/table.h"
+#include "base/units.h"
+
+/* The last number on the line that starts with `name`, or `fallback`. */
+static long last_number(const char *text, const char *name, long fallback)
+{
+	const char *line = strstr(text, name);
+	const char *tab = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtol(tab + 1, NULL, 10) : fallback;
+}
+
+bool task_status_read(pid_t tid, struct task_status *status)
+{
+	/* The kernel escapes newlines in the name, so a task cannot forge a line. */
+	AUTO_FREE char *text = file_read("/proc/%d/status", tid);
+
+	if (!text || !*text)
+		return false;
+	status->pid = (pid_t)last_number(text, "\nTgid:", tid);
+	status->parent = (pid_t)last_number(text, "\nPPid:", 0);
+	status->inner_pid = (pid_t)last_number(text, "\nNStgid:", status->pid);
+	status->uid = (uid_t)last_number(text, "\nUid:", -1);
+	status->has_exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX");
+	return true;
+}
+
+uint64_t task_age_ns(pid_t tid)
+{
+	enum {
+		FIELDS_FROM_NAME_TO_START = 20
+	};
+	AUTO_FREE char *text = file_read("/proc/%d/stat", tid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+	uint64_t start, now = clock_read(CLOCK_BOOTTIME);
+
+	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return 0;
+	start = strtoull(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return now > start ? now - start : 0;
+}
+
+bool task_exists(pid_t tid)
+{
+	return getpgid(tid) >= 0 || errno != ESRCH;
+}
+
+static void list_numbers(const char *path, pid_list *list)
+{
+	DIR *folder = opendir(path);
+	const struct dirent *entry;
+	uint64_t id;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder))) {
+		if (units_parse_u64(entry->d_name, &id))
+			array_push(list, (pid_t)id);
+	}
+	closedir(folder);
+}
+
+void task_list_threads(pid_t pid, pid_list *list)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	list_numbers(path, list);
+}
+
+void task_list_descendants(pid_list *list)
+{
+	struct kin {
+		pid_t pid;
+		pid_t parent;
+	};
+	AUTO(table_deinit) struct table members = TABLE_OF_KEYS(pid_t);
+	AUTO_ARRAY ARRAY(struct kin) everyone = { 0 };
+	AUTO_ARRAY pid_list pids = { 0 };
+	size_t before;
+
+	list_numbers("/proc", &pids);
+	array_for_each(pid, &pids) {
+		struct task_status status;
+
+		if (task_status_read(*pid, &status))
+			array_push(&everyone, (struct kin){ *pid, status.parent });
+	}
+	array_for_each(pid, list)
+		table_insert(&members, pid, NULL);
+	do {
+		before = list->len;
+		array_for_each(kin, &everyone) {
+			bool joined = false;
+
+			if (table_find(&members, &kin->parent))
+				table_insert(&members, &kin->pid, &joined);
+			if (joined)
+				array_push(list, kin->pid);
+		}
+	} while (list->len > before);
+}

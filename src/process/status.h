@@ -1,0 +1,30 @@
+/* What /proc says about tasks. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/array.h"
+
+typedef ARRAY(pid_t) pid_list;
+
+struct task_status {
+	pid_t pid; /* its process */
+	pid_t parent;
+	pid_t inner_pid; /* as the process sees itself */
+	uid_t uid;	 /* for files */
+	bool has_exited; /* it is a zombie */
+};
+
+/* False, and `status` untouched, if the task is gone. */
+bool task_status_read(pid_t tid, struct task_status *status);
+/* Since it was forked, rounded up; 0 if it is gone. */
+uint64_t task_age_ns(pid_t tid);
+/* Zombies exist. */
+bool task_exists(pid_t tid);
+
+/* Both add to `list`. */
+void task_list_threads(pid_t pid, pid_list *list);
+/* Extends a list of processes with all their descendants. */
+void task_list_descendants(pid_list *list);
