@@ -111,6 +111,7 @@ static void read_sections(struct elf_layout *layout, struct header_table table,
 	layout->section_names = elf_read_range(layout, names.offset, names.size);
 	if (!layout->section_names)
 		return;
+	layout->section_names_size = names.size;
 	data = elf_read_range(layout, table.offset, table.count * entry_size);
 	in = cursor_over(data, table.count * entry_size);
 	while (cursor_left(&in)) {
@@ -217,13 +218,20 @@ void elf_layout_destroy(struct elf_layout *layout)
 	free(layout);
 }
 
+size_t elf_layout_memory(const struct elf_layout *layout)
+{
+	if (!layout)
+		return 0;
+	return sizeof(*layout) + layout->segments.cap * sizeof(struct elf_segment) +
+	       layout->sections.cap * sizeof(struct elf_section) + layout->section_names_size;
+}
+
 static const struct elf_segment *find_load(const struct elf_layout *layout, uint64_t place,
 					   bool is_offset)
 {
 	const struct elf_segment *found = NULL;
 
-	for (size_t i = 0; i < layout->segments.len; i++) {
-		const struct elf_segment *segment = &layout->segments.items[i];
+	array_for_each(segment, &layout->segments) {
 		uint64_t start = is_offset ? segment->offset : segment->address;
 
 		if (segment->type != PT_LOAD || place < start ||
@@ -255,13 +263,27 @@ bool elf_address_to_offset(const struct elf_layout *layout, uint64_t address, ui
 	return segment;
 }
 
+bool elf_read_address(const struct elf_layout *layout, uint64_t address, void *buffer, size_t size)
+{
+	uint64_t offset;
+
+	return elf_address_to_offset(layout, address, &offset) &&
+	       binary_read(layout->binary, offset, buffer, size);
+}
+
+const struct elf_segment *elf_find_segment(const struct elf_layout *layout, uint32_t type)
+{
+	array_for_each(segment, &layout->segments)
+		if (segment->type == type)
+			return segment;
+	return NULL;
+}
+
 const struct elf_section *elf_find_section(const struct elf_layout *layout, const char *name)
 {
 	bool is_debug = text_starts_with(name, ".debug_");
 
-	for (size_t i = 0; i < layout->sections.len; i++) {
-		const struct elf_section *section = &layout->sections.items[i];
-
+	array_for_each(section, &layout->sections) {
 		if (section->type == SHT_NOBITS)
 			continue;
 		if (!strcmp(section->name, name) ||

@@ -41,6 +41,7 @@ struct elf_layout {
 	/* Empty where the section headers are gone or damaged. */
 	ARRAY(struct elf_section) sections;
 	char *section_names;
+	size_t section_names_size;
 	char build_id[ELF_BUILD_ID_SIZE]; /* hex; empty if there is none */
 };
 
@@ -48,6 +49,8 @@ struct elf_layout {
 struct elf_layout *elf_layout_create(struct binary *binary);
 void elf_layout_destroy(struct elf_layout *layout);
 DEFINE_AUTO_PTR(elf_layout, elf_layout_destroy)
+/* The bytes of memory that it holds. Accepts NULL. */
+size_t elf_layout_memory(const struct elf_layout *layout);
 
 /* Finds the GNU build ID in a run of notes, and writes it in hex. */
 bool elf_notes_build_id(const void *notes, size_t size, size_t alignment,
@@ -60,6 +63,11 @@ bool elf_address_to_offset(const struct elf_layout *layout, uint64_t address, ui
 /* A copy of part of the file, with a NUL after it. NULL if it is out of bounds or too large. */
 void *elf_read_range(const struct elf_layout *layout, uint64_t offset, uint64_t size);
 
+/* Reads exactly `size` bytes at a link-time address. */
+bool elf_read_address(const struct elf_layout *layout, uint64_t address, void *buffer, size_t size);
+
+/* The first of this type, or NULL. */
+const struct elf_segment *elf_find_segment(const struct elf_layout *layout, uint32_t type);
 /* NULL if absent or SHT_NOBITS. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_find_section(const struct elf_layout *layout, const char *name);
 /* The content, decompressed, for the caller to free. NULL if it is damaged or too large. */

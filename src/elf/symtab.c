@@ -21,8 +21,7 @@ static size_t symbol_size(const struct elf_layout *layout)
 static bool find_by_section(const struct elf_layout *layout, uint32_t type,
 			    struct elf_symtab *table)
 {
-	for (size_t i = 0; i < layout->sections.len; i++) {
-		const struct elf_section *section = &layout->sections.items[i];
+	array_for_each(section, &layout->sections) {
 		const struct elf_section *names;
 
 		if (section->type != type || section->link >= layout->sections.len)
@@ -100,18 +99,14 @@ static bool find_by_dynamic(const struct elf_layout *layout, const struct elf_se
 bool elf_symtab_find(const struct elf_layout *layout, uint32_t type, struct elf_symtab *table)
 {
 	uint64_t file_size = binary_size(layout->binary);
+	const struct elf_segment *dynamic = elf_find_segment(layout, PT_DYNAMIC);
 	bool found;
 
 	*table = (struct elf_symtab){ .layout = layout };
 	found = find_by_section(layout, type, table);
-	for (size_t i = 0; i < layout->segments.len; i++) {
-		const struct elf_segment *segment = &layout->segments.items[i];
-
-		if (segment->type == PT_DYNAMIC && type == SHT_DYNSYM && !found) {
-			*table = (struct elf_symtab){ .layout = layout };
-			found = find_by_dynamic(layout, segment, table);
-			break;
-		}
+	if (!found && dynamic && type == SHT_DYNSYM) {
+		*table = (struct elf_symtab){ .layout = layout };
+		found = find_by_dynamic(layout, dynamic, table);
 	}
 	return found && table->count <= MAX_SYMBOLS && table->offset <= file_size &&
 	       table->count * symbol_size(layout) <= file_size - table->offset &&

@@ -58,6 +58,15 @@ struct kernel_symbol_event {
 	char name[128];
 };
 
+/*
+ * Asks the running kernel about one address, which costs far less than reading /proc/kallsyms.
+ * `describe` writes what printk's %pS would, and returns false if it cannot ask.
+ */
+struct kernel_lookup {
+	bool (*describe)(void *context, uint64_t address, char *text, size_t size);
+	void *context;
+};
+
 struct symbolizer;
 
 struct symbolizer *symbolizer_create(const struct symbol_options *options, const struct log *log);
@@ -73,6 +82,7 @@ struct symbol_result symbolize_kernel(struct symbolizer *symbolizer, uint64_t ad
 				      struct time_span when);
 /* Whether the kernel's own image holds the address, whose name therefore never changes. */
 bool symbolizer_kernel_is_fixed(struct symbolizer *symbolizer, uint64_t address);
+void symbolizer_set_kernel_lookup(struct symbolizer *symbolizer, struct kernel_lookup lookup);
 void symbolizer_note_kernel_symbol(struct symbolizer *symbolizer,
 				   const struct kernel_symbol_event *event);
 

@@ -1,0 +1,210 @@
+#include "elf/stubs.h"
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "elf/symtab.h"
+
+enum {
+	RELOCATIONS_PER_READ = 2048,
+	MAX_RELOCATIONS = 4 << 20,
+	X86_ENTRY_SIZE = 16,
+	ARM64_MAX_ENTRY_SIZE = 24,
+};
+
+#define ARM64_BTI_C 0xd503245fU
+
+static const struct elf_section *find_plt(const struct elf_layout *layout, uint64_t address)
+{
+	array_for_each(section, &layout->sections)
+		if ((section->flags & SHF_EXECINSTR) &&
+		    address - section->address < section->size &&
+		    (text_starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt")))
+			return section;
+	return NULL;
+}
+
+bool elf_is_plt(const struct elf_layout *layout, uint64_t address)
+{
+	return find_plt(layout, address);
+}
+
+static bool accept_bytes(struct cursor *code, const char *bytes)
+{
+	size_t size = strlen(bytes);
+
+	return cursor_left(code) >= size && !memcmp(code->data + code->at, bytes, size) &&
+	       cursor_bytes(code, size);
+}
+
+static void skip_endbr(struct cursor *code)
+{
+	if (!accept_bytes(code, "\xf3\x0f\x1e\xfa"))
+		accept_bytes(code, "\xf3\x0f\x1e\xfb");
+}
+
+static bool decode_x86_entry(const struct elf_layout *layout, uint64_t entry, uint64_t *slot)
+{
+	uint8_t bytes[X86_ENTRY_SIZE];
+	struct cursor code = cursor_over(bytes, sizeof(bytes));
+	const struct elf_section *got;
+
+	if (!elf_read_address(layout, entry, bytes, sizeof(bytes)))
+		return false;
+	skip_endbr(&code);
+	if (accept_bytes(&code, "\x41\xbb") || accept_bytes(&code, "\xb9"))
+		cursor_u32(&code);   /* mold: mov $index, %r11d or %ecx */
+	accept_bytes(&code, "\xf2"); /* bnd */
+	if (accept_bytes(&code, "\xff\x25")) {
+		uint32_t operand = cursor_u32(&code);
+
+		*slot = layout->machine == EM_386 ? operand : entry + code.at + (int32_t)operand;
+		return !code.failed;
+	}
+	/* jmp *offset(%ebx), which holds the address of the GOT */
+	got = elf_find_section(layout, ".got.plt") ?: elf_find_section(layout, ".got");
+	if (!got || layout->machine != EM_386 || !accept_bytes(&code, "\xff\xa3"))
+		return false;
+	*slot = (uint32_t)(got->address + cursor_u32(&code));
+	return !code.failed;
+}
+
+static int64_t sign_extend(uint64_t value, unsigned bits)
+{
+	return (int64_t)(value << (64 - bits)) >> (64 - bits);
+}
+
+/* [bti c;] adrp x16, page; ldr x17, [x16, offset] */
+static bool decode_arm64_entry(const struct elf_layout *layout, uint64_t entry, uint64_t *slot)
+{
+	uint32_t code[3];
+	uint32_t adrp, ldr;
+	size_t first;
+
+	if (!elf_read_address(layout, entry, code, sizeof(code)))
+		return false;
+	first = code[0] == ARM64_BTI_C;
+	adrp = code[first];
+	ldr = code[first + 1];
+	if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+		return false;
+	*slot = ((entry + 4 * first) & ~UINT64_C(0xfff)) +
+		sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21) * 4096 +
+		(uint64_t)(ldr >> 10 & 0xfff) * 8;
+	return true;
+}
+
+/* Entries differ in size, so this goes back to the nearest place where one decodes. */
+static bool find_slot(const struct elf_layout *layout, const struct elf_section *plt,
+		      uint64_t address, uint64_t *slot)
+{
+	uint64_t offset = address - plt->address;
+
+	switch (layout->machine) {
+	case EM_386:
+	case EM_X86_64:
+		return decode_x86_entry(layout, address - offset % 8, slot) ||
+		       decode_x86_entry(layout, address - offset % X86_ENTRY_SIZE, slot);
+	case EM_AARCH64:
+		for (uint64_t back = offset % 4; back < ARM64_MAX_ENTRY_SIZE && back <= offset;
+		     back += 4)
+			if (decode_arm64_entry(layout, address - back, slot))
+				return true;
+		return false;
+	default:
+		return false;
+	}
+}
+
+struct relocation {
+	uint64_t symbol;
+	uint64_t addend;
+};
+
+static bool find_relocation(const struct elf_layout *layout, const struct elf_section *section,
+			    uint64_t slot, struct relocation *found)
+{
+	size_t word = layout->word_size, size = word * (section->type == SHT_RELA ? 3 : 2);
+	uint64_t count = MIN(section->size / size, MAX_RELOCATIONS);
+	AUTO_FREE void *data = xmalloc(RELOCATIONS_PER_READ * size);
+
+	for (uint64_t first = 0; first < count; first += RELOCATIONS_PER_READ) {
+		size_t length = MIN(count - first, RELOCATIONS_PER_READ) * size;
+		struct cursor in = cursor_over(data, length);
+
+		if (!binary_read(layout->binary, section->offset + first * size, data, length))
+			return false;
+		while (cursor_left(&in)) {
+			struct cursor entry = cursor_slice(&in, size);
+
+			if (cursor_uint(&entry, word) != slot)
+				continue;
+			found->symbol = cursor_uint(&entry, word) >> (word == 8 ? 32 : 8);
+			found->addend = cursor_uint(&entry, word);
+			/* Without an addend of its own, a relocation keeps it in the slot. */
+			return section->type == SHT_RELA ||
+			       elf_read_address(layout, slot, &found->addend, word);
+		}
+	}
+	return false;
+}
+
+bool elf_plt_target(const struct elf_layout *layout, uint64_t address, struct plt_target *target)
+{
+	static const char *const tables[] = { ".rela.plt", ".rel.plt", ".rela.dyn", ".rel.dyn" };
+	const struct elf_section *plt = find_plt(layout, address);
+	struct relocation relocation;
+	struct elf_symtab symbols;
+	struct elf_symbol symbol;
+	uint64_t slot;
+
+	*target = (struct plt_target){ 0 };
+	if (!plt || !find_slot(layout, plt, address, &slot))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		const struct elf_section *table = elf_find_section(layout, tables[i]);
+
+		if (!table || !find_relocation(layout, table, slot, &relocation))
+			continue;
+		if (!relocation.symbol)
+			target->resolver = relocation.addend;
+		else if (elf_symtab_find(layout, SHT_DYNSYM, &symbols) &&
+			 elf_symtab_get(&symbols, relocation.symbol, &symbol))
+			target->name = elf_symtab_name(&symbols, symbol.name);
+		return target->name || target->resolver;
+	}
+	return false;
+}
+
+bool elf_jump_target(const struct elf_layout *layout, uint64_t function, uint64_t *target)
+{
+	uint8_t bytes[16];
+	struct cursor code = cursor_over(bytes, sizeof(bytes));
+	int64_t distance;
+
+	if (!elf_read_address(layout, function, bytes, sizeof(bytes)))
+		return false;
+	if (layout->machine == EM_AARCH64) {
+		uint32_t instruction = cursor_u32(&code);
+
+		if (instruction == ARM64_BTI_C)
+			instruction = cursor_u32(&code);
+		*target = function + code.at - 4 + sign_extend(instruction, 26) * 4;
+		return instruction >> 26 == 0x05; /* b */
+	}
+	if (layout->machine != EM_X86_64 && layout->machine != EM_386)
+		return false;
+	skip_endbr(&code);
+	/* A frame that is set up and taken down at once. */
+	if (!accept_bytes(&code, "\x55\x48\x89\xe5\x5d"))
+		accept_bytes(&code, "\x55\x89\xe5\x5d");
+	if (accept_bytes(&code, "\xe9"))
+		distance = sign_extend(cursor_u32(&code), 32);
+	else if (accept_bytes(&code, "\xeb"))
+		distance = sign_extend(cursor_u8(&code), 8);
+	else
+		return false;
+	*target = function + code.at + distance;
+	return true;
+}

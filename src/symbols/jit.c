@@ -1,0 +1,88 @@
+#include "symbols/jit.h"
+
+#include "symbols/jit_name.h"
+#include "symbols/jitdump.h"
+#include "symbols/perf_map.h"
+#include "symbols/runtime.h"
+
+struct jit_names {
+	struct process_handle *process;
+	const struct log *log;
+	struct perf_map map;
+	struct jitdump dump;
+	bool warned_of_map;
+};
+
+struct jit_names *jit_names_create(struct process_handle *process, const struct log *log)
+{
+	struct jit_names *jit = xcalloc(1, sizeof(*jit));
+
+	jit->process = process_handle_ref(process);
+	jit->log = log;
+	return jit;
+}
+
+void jit_names_destroy(struct jit_names *jit)
+{
+	if (!jit)
+		return;
+	code_map_deinit(&jit->map.code);
+	code_map_deinit(&jit->dump.code);
+	process_handle_unref(jit->process);
+	free(jit);
+}
+
+static void update_map(struct jit_names *jit)
+{
+	const char *refusal;
+	AUTO_CLOSE int fd = perf_map_open(jit->process, &refusal);
+
+	if (fd >= 0)
+		perf_map_read(&jit->map, fd);
+	if (refusal && !jit->warned_of_map) {
+		log_warning(jit->log, "ignoring /tmp/perf-%d.map of pid %d: %s",
+			    jit->process->inner_pid, jit->process->pid, refusal);
+		jit->warned_of_map = true;
+	}
+}
+
+static void update_dump(struct jit_names *jit)
+{
+	struct binary *file = jit->process->jitdump;
+	AUTO_CLOSE int fd = file && !jit->dump.damaged ? binary_open(file) : -1;
+
+	if (fd < 0)
+		return;
+	jitdump_read(&jit->dump, fd);
+	if (jit->dump.damaged)
+		log_warning(jit->log, "%s of pid %d is damaged, so later JIT code has no names",
+			    binary_path(file), jit->process->pid);
+}
+
+void jit_names_update(struct jit_names *jit)
+{
+	update_map(jit);
+	update_dump(jit);
+}
+
+void jit_names_find(struct jit_names *jit, uint64_t address, struct time_span when,
+		    struct frames *frames)
+{
+	static const struct time_span ever = { 0, UINT64_MAX };
+	const char *name = code_map_find(&jit->dump.code, address, when);
+
+	if (!name)
+		name = code_map_find(&jit->map.code, address, ever);
+	if (name)
+		jit_name_add_frame(frames, name, runtime_of(jit->process));
+}
+
+bool jit_names_is_retired(const struct jit_names *jit)
+{
+	return jit->process->retired;
+}
+
+size_t jit_names_memory(const struct jit_names *jit)
+{
+	return sizeof(*jit) + code_map_memory(&jit->map.code) + code_map_memory(&jit->dump.code);
+}

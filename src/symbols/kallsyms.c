@@ -1,0 +1,192 @@
+#include "symbols/kallsyms.h"
+
+#include "base/intern.h"
+#include "base/text.h"
+#include "elf/search.h"
+#include "symbols/lines.h"
+
+enum {
+	MAX_TEXT_SIZE = 256 << 20,
+	/* No module's function is longer, so what lies further past a symbol is something else. */
+	MAX_MODULE_FUNCTION_SIZE = 128 << 10,
+	/* Older x86 kernels list several hundred per-CPU variables before their code. */
+	TEXT_START_WITHIN = 128 << 10,
+};
+
+struct entry {
+	uint64_t address;
+	uint32_t name; /* into `names`; 0 marks a place where a function ends and none starts */
+	uint32_t module : 24;
+	uint32_t rank : 8; /* among aliases, the highest is shown */
+};
+
+struct kallsyms {
+	ARRAY(struct entry) entries;
+	ARRAY(char) names;
+	struct intern modules;
+	uint64_t text_start;
+	uint64_t text_end;
+	bool unsorted;
+};
+
+struct line {
+	uint64_t address;
+	char type;
+	char *name;
+	char *module;
+};
+
+/* "ffffffffc0a01000 t name\t[module]" */
+static bool parse_line(char *text, struct line *line)
+{
+	char *end;
+
+	if (!lines_take_hex(&text, &line->address) || !text[0] || text[1] != ' ')
+		return false;
+	line->type = text[0];
+	line->name = text + 2;
+	end = line->name + strcspn(line->name, " \t");
+	line->module = strchr(end, '[');
+	if (line->module) {
+		line->module++;
+		line->module[strcspn(line->module, "]")] = '\0';
+	}
+	*end = '\0';
+	return line->address && *line->name;
+}
+
+static bool names_a_function(const struct line *line)
+{
+	const char *name = line->name;
+
+	return ((line->type | 0x20) == 't' || (line->type | 0x20) == 'w') && name[0] != '$' &&
+	       name[0] != '.' && !text_starts_with(name, "__pfx_") &&
+	       !text_starts_with(name, "__cfi_") && strcmp(name, "_etext") != 0;
+}
+
+static unsigned alias_rank(const struct line *line)
+{
+	const char *name = line->name;
+	size_t underscores = strspn(name, "_");
+
+	/* The linker's marks for the bounds of sections share addresses with real functions. */
+	if (underscores && (text_ends_with(name, "_start") || text_ends_with(name, "_end") ||
+			    text_starts_with(name, "__start_") || !strcmp(name, "_stext") ||
+			    !strcmp(name, "_text")))
+		return 1;
+	/* The 32-bit entry of a system call without arguments is an alias of the 64-bit one. */
+	if (text_starts_with(name, "__ia32_"))
+		return 2;
+	return 16 + ((line->type | 0x20) == 't') * 16 + (4 - MIN(underscores, 4)) * 2 +
+	       (line->type == 'T');
+}
+
+static void add_line(void *context, char *text)
+{
+	struct kallsyms *symbols = context;
+	struct entry entry = { 0 };
+	struct line line;
+
+	if (!parse_line(text, &line))
+		return;
+	if (!line.module && !strcmp(line.name, "_stext"))
+		symbols->text_start = line.address;
+	if (!line.module && !strcmp(line.name, "_etext"))
+		symbols->text_end = line.address;
+	if (!line.module && symbols->text_end && line.address > symbols->text_end)
+		return;
+	entry.address = line.address;
+	if (names_a_function(&line)) {
+		size_t size = strlen(line.name) + 1;
+
+		entry.name = symbols->names.len;
+		entry.module = line.module ? intern_string(&symbols->modules, line.module) : 0;
+		entry.rank = alias_rank(&line);
+		array_reserve(&symbols->names, symbols->names.len + size);
+		memcpy(symbols->names.items + symbols->names.len, line.name, size);
+		symbols->names.len += size;
+	}
+	if (symbols->entries.len &&
+	    entry.address < symbols->entries.items[symbols->entries.len - 1].address)
+		symbols->unsorted = true;
+	array_push(&symbols->entries, entry);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	return COMPARE(((const struct entry *)a)->address, ((const struct entry *)b)->address);
+}
+
+/* Keeps the best entry at each address, and the first of each run of end marks. */
+static void drop_redundant(struct kallsyms *symbols)
+{
+	struct entry *entries = symbols->entries.items;
+	size_t kept = 1;
+
+	for (size_t i = 1; i < symbols->entries.len; i++) {
+		struct entry *last = &entries[kept - 1];
+
+		if (entries[i].address != last->address) {
+			if (entries[i].name || last->name)
+				entries[kept++] = entries[i];
+		} else if (entries[i].rank > last->rank) {
+			*last = entries[i];
+		}
+	}
+	symbols->entries.items = xreallocarray(entries, kept, sizeof(*entries));
+	symbols->entries.len = symbols->entries.cap = kept;
+}
+
+struct kallsyms *kallsyms_read(int fd)
+{
+	AUTO_PTR(kallsyms) struct kallsyms *symbols = xcalloc(1, sizeof(*symbols));
+
+	array_push(&symbols->names, '\0');
+	lines_read(fd, MAX_TEXT_SIZE, add_line, symbols);
+	if (!symbols->entries.len)
+		return NULL;
+	if (symbols->unsorted)
+		array_sort(&symbols->entries, compare_entries);
+	drop_redundant(symbols);
+	return TAKE_PTR(symbols);
+}
+
+void kallsyms_destroy(struct kallsyms *symbols)
+{
+	if (!symbols)
+		return;
+	array_deinit(&symbols->entries);
+	array_deinit(&symbols->names);
+	intern_deinit(&symbols->modules);
+	free(symbols);
+}
+
+bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, struct kallsyms_match *match)
+{
+	size_t after = SEARCH_AFTER(&symbols->entries, address, address);
+	const struct entry *entry = after ? &symbols->entries.items[after - 1] : NULL;
+
+	if (!entry || !entry->name)
+		return false;
+	match->name = symbols->names.items + entry->name;
+	match->module = entry->module ? intern_get(&symbols->modules, entry->module) : NULL;
+	if (match->module || !symbols->text_end)
+		return address - entry->address < MAX_MODULE_FUNCTION_SIZE;
+	return address >= symbols->text_start && address < symbols->text_end;
+}
+
+static void note_text_start(void *context, char *text)
+{
+	struct line line;
+
+	if (parse_line(text, &line) && !strcmp(line.name, "_stext"))
+		*(uint64_t *)context = line.address;
+}
+
+uint64_t kallsyms_read_text_start(int fd)
+{
+	uint64_t address = 0;
+
+	lines_read(fd, TEXT_START_WITHIN, note_text_start, &address);
+	return address;
+}

@@ -1,0 +1,28 @@
+/* A snapshot of /proc/kallsyms, whose lines may come in any order. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cleanup.h"
+
+struct kallsyms;
+
+struct kallsyms_match {
+	const char *name;
+	const char *module; /* NULL for the kernel's own image */
+};
+
+/* NULL if the text has no addresses, as under kptr_restrict. */
+struct kallsyms *kallsyms_read(int fd);
+void kallsyms_destroy(struct kallsyms *symbols);
+DEFINE_AUTO_PTR(kallsyms, kallsyms_destroy)
+
+/*
+ * The list has no sizes, so a symbol reaches to the next one. Outside the kernel's image there
+ * may be unlisted code in between, which the caller has to rule out.
+ */
+bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, struct kallsyms_match *match);
+
+/* The address of _stext, which comes early in the list; 0 if it is hidden. */
+uint64_t kallsyms_read_text_start(int fd);

@@ -1,0 +1,112 @@
+#include "symbols/perf_map.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "symbols/lines.h"
+
+enum {
+	/* Of more new text than this, only the end is read: the map could not hold the rest. */
+	MAX_READ = 128 << 20,
+	FINGERPRINT_SIZE = 256,
+};
+
+/* Files' times and processes' start times both come from clocks that tick coarsely. */
+#define CLOCK_SLACK_NS (100 * NS_PER_MS)
+
+static void add_line(void *context, char *line)
+{
+	uint64_t start, size;
+
+	if (!lines_take_hex(&line, &start) || !lines_take_hex(&line, &size))
+		return;
+	line[strcspn(line, "\r")] = '\0';
+	code_map_add(context, start, size, 0, line);
+}
+
+static void skip_line(UNUSED void *context, UNUSED char *line)
+{
+}
+
+static uint64_t fingerprint(int fd, uint64_t end)
+{
+	char text[FINGERPRINT_SIZE];
+	size_t size = MIN(end, sizeof(text));
+
+	return file_read_at(fd, end - size, text, size) ? hash_bytes(text, size) : 0;
+}
+
+static uint64_t modified_ns(const struct stat *status)
+{
+	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+}
+
+void perf_map_read(struct perf_map *map, int fd)
+{
+	struct stat status;
+	bool same_file;
+
+	if (fstat(fd, &status) < 0)
+		return;
+	same_file = status.st_dev == map->seen.st_dev && status.st_ino == map->seen.st_ino;
+	if (same_file && status.st_size == map->seen.st_size &&
+	    modified_ns(&status) == modified_ns(&map->seen))
+		return;
+	/* V8 appends, but the JVM writes the whole file anew each time. */
+	if (!same_file || status.st_size <= map->seen.st_size ||
+	    fingerprint(fd, map->offset) != map->fingerprint)
+		map->offset = 0;
+	if (status.st_size - map->offset > MAX_READ) {
+		map->offset = status.st_size - MAX_READ;
+		lseek(fd, (off_t)map->offset, SEEK_SET);
+		map->offset += lines_read(fd, 4096, skip_line, NULL);
+	}
+	if (lseek(fd, (off_t)map->offset, SEEK_SET) < 0)
+		return;
+	map->offset += lines_read(fd, status.st_size - map->offset, add_line, &map->code);
+	map->fingerprint = fingerprint(fd, map->offset);
+	map->seen = status;
+}
+
+/* Anyone may put a file in /tmp, and the file of an earlier process with this pid stays there. */
+static const char *reason_to_refuse(const struct stat *status, const struct process_handle *process)
+{
+	if (S_ISLNK(status->st_mode))
+		return "it is a symbolic link";
+	if (!S_ISREG(status->st_mode))
+		return "it is not a regular file";
+	if (status->st_nlink > 1)
+		return "it is a hard link to another file";
+	if (status->st_uid != process->uid && status->st_uid != 0)
+		return "it belongs to neither the process's user nor root";
+	if (modified_ns(status) + CLOCK_SLACK_NS < process->start_ns)
+		return "it is older than the process";
+	return NULL;
+}
+
+int perf_map_open(const struct process_handle *process, const char **refusal)
+{
+	AUTO_CLOSE int path_fd = -1;
+	struct stat status;
+	char path[32];
+	int fd;
+
+	*refusal = NULL;
+	/* Without the process's own root, the path could lead to another process's map. */
+	if (!process->root)
+		return -1;
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", process->inner_pid);
+	path_fd = root_open_path(process->root, path, O_NOFOLLOW);
+	if (path_fd < 0 || fstat(path_fd, &status) < 0)
+		return -1;
+	*refusal = reason_to_refuse(&status, process);
+	if (*refusal)
+		return -1;
+	fd = file_reopen_regular(path_fd);
+	if (fd < 0)
+		*refusal = "it cannot be opened";
+	return fd;
+}

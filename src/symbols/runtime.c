@@ -1,0 +1,97 @@
+#include "symbols/runtime.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/perf_map.h"
+
+enum {
+	MAX_PROC_FILE = 4 << 20
+};
+
+#define NODE_FLAGS "start node with --perf-basic-prof (NODE_OPTIONS takes it too)"
+#define JVM_ATTACH "profile it with -p PID --jvm-attach (Java 17 or later)"
+#define JVM_FRAME_POINTER "start java with -XX:+PreserveFramePointer"
+
+enum symbol_language runtime_of(const struct process_handle *process)
+{
+	const char *program = text_basename(process->executable ?: "");
+	size_t length = strcspn(program, " "); /* before " (deleted)" */
+	static const struct {
+		const char *program;
+		enum symbol_language language;
+	} known[] = {
+		{ "java", SYMBOL_JAVA },
+		{ "jsvc", SYMBOL_JAVA },
+		{ "node", SYMBOL_JAVASCRIPT },
+		{ "nodejs", SYMBOL_JAVASCRIPT },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (strlen(known[i].program) == length &&
+		    !memcmp(program, known[i].program, length))
+			return known[i].language;
+	return SYMBOL_OTHER;
+}
+
+static bool proc_file_holds(pid_t pid, const char *name, const char *text)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t size = 0;
+	AUTO_FREE char *content = fd < 0 ? NULL : file_read_fd(fd, MAX_PROC_FILE, &size);
+
+	return content && memmem(content, size, text, strlen(text));
+}
+
+/* The JVM also takes options from JAVA_TOOL_OPTIONS and JDK_JAVA_OPTIONS. */
+static bool keeps_frame_pointers(const struct process_handle *process)
+{
+	return proc_file_holds(process->pid, "cmdline", "+PreserveFramePointer") ||
+	       proc_file_holds(process->pid, "environ", "+PreserveFramePointer");
+}
+
+static enum symbol_language live_runtime(const struct process_handle *process)
+{
+	enum symbol_language language = runtime_of(process);
+
+	if (language == SYMBOL_OTHER && proc_file_holds(process->pid, "maps", "/libjvm.so"))
+		return SYMBOL_JAVA;
+	return language;
+}
+
+const char *runtime_advice(const struct process_handle *process)
+{
+	switch (live_runtime(process)) {
+	case SYMBOL_JAVA:
+		return keeps_frame_pointers(process) ? JVM_ATTACH
+						     : JVM_FRAME_POINTER ", and " JVM_ATTACH;
+	case SYMBOL_JAVASCRIPT:
+		return process->jitdump
+			       ? "--perf-prof writes names late, 2 MB at a time; " NODE_FLAGS
+			       : NODE_FLAGS;
+	default:
+		return NULL;
+	}
+}
+
+static bool has_perf_map(const struct process_handle *process)
+{
+	const char *refusal;
+	AUTO_CLOSE int fd = perf_map_open(process, &refusal);
+
+	return fd >= 0;
+}
+
+const char *runtime_check(const struct process_handle *process)
+{
+	AUTO_FREE char *dump = xasprintf("/jit-%d.dump", process->inner_pid);
+
+	if (!has_perf_map(process) && !proc_file_holds(process->pid, "maps", dump))
+		return runtime_advice(process);
+	if (live_runtime(process) == SYMBOL_JAVA && !keeps_frame_pointers(process))
+		return JVM_FRAME_POINTER;
+	return NULL;
+}

@@ -1,0 +1,19 @@
+/* Which runtime made a process's JIT code, and what its user must do to have that code named. */
+#pragma once
+
+#include "symbols/symbolizer.h"
+
+/* By the program's name: SYMBOL_JAVA, SYMBOL_JAVASCRIPT or SYMBOL_OTHER. */
+enum symbol_language runtime_of(const struct process_handle *process);
+
+/*
+ * The fix for a process whose JIT code has no names, as a clause to follow a colon: "start node
+ * with --perf-basic-prof ...". NULL for a runtime that we do not know.
+ */
+const char *runtime_advice(const struct process_handle *process);
+
+/*
+ * For a look at a live process, without samples: what it lacks for named and whole stacks, in
+ * the same form. NULL if it lacks nothing, or runs no runtime that we know.
+ */
+const char *runtime_check(const struct process_handle *process);

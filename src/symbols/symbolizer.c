@@ -1,0 +1,192 @@
+#include "symbols/symbolizer.h"
+
+#include "base/table.h"
+#include "symbols/jit.h"
+#include "symbols/kernel.h"
+#include "symbols/native.h"
+
+enum {
+	/* What the caches may hold between batches, besides the largest, and during one. */
+	RESTING_MEMORY = 16 << 20,
+	PEAK_MEMORY = 256 << 20,
+	/* A source that has had no sample for this many batches is read again if it gets one. */
+	MAX_IDLE_BATCHES = 600,
+};
+
+struct source_key {
+	uint64_t id;
+	uint64_t is_process;
+};
+
+/* What has been read of one file, or of one process's JIT code. */
+struct source {
+	struct source_key key;
+	struct native_names *native;
+	struct jit_names *jit;
+	uint64_t batch; /* in which it was last used */
+	uint64_t use;
+	size_t memory;
+};
+
+struct symbolizer {
+	struct symbol_options options;
+	const struct log *log;
+	struct frames frames;
+	struct kernel_names *kernel;
+	struct table sources;
+	size_t memory;
+	uint64_t batch;
+	uint64_t uses;
+};
+
+struct symbolizer *symbolizer_create(const struct symbol_options *options, const struct log *log)
+{
+	struct symbolizer *symbolizer = xmalloc(sizeof(*symbolizer));
+
+	*symbolizer = (struct symbolizer){
+		.options = *options,
+		.log = log,
+		.frames.options = &symbolizer->options,
+		.kernel = kernel_names_create("/proc", log),
+		.sources = TABLE_OF(struct source, key),
+		.batch = 1,
+	};
+	return symbolizer;
+}
+
+static void drop_source(struct symbolizer *symbolizer, struct source *source)
+{
+	symbolizer->memory -= source->memory;
+	native_names_destroy(source->native);
+	jit_names_destroy(source->jit);
+	table_remove(&symbolizer->sources, source);
+}
+
+void symbolizer_destroy(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	while (symbolizer->sources.len)
+		drop_source(symbolizer,
+			    table_at(&symbolizer->sources, symbolizer->sources.len - 1));
+	table_deinit(&symbolizer->sources);
+	kernel_names_destroy(symbolizer->kernel);
+	frames_deinit(&symbolizer->frames);
+	free(symbolizer);
+}
+
+/* Drops the least recently used sources, but never the last one. */
+static void shrink(struct symbolizer *symbolizer, size_t limit)
+{
+	while (symbolizer->memory > limit && symbolizer->sources.len > 1) {
+		struct source *oldest = table_at(&symbolizer->sources, 0);
+
+		for (size_t i = 1; i < symbolizer->sources.len; i++) {
+			struct source *source = table_at(&symbolizer->sources, i);
+
+			if (source->use < oldest->use)
+				oldest = source;
+		}
+		drop_source(symbolizer, oldest);
+	}
+}
+
+static struct source *begin_lookup(struct symbolizer *symbolizer, struct source_key key)
+{
+	frames_clear(&symbolizer->frames);
+	shrink(symbolizer, PEAK_MEMORY);
+	return table_insert(&symbolizer->sources, &key, NULL);
+}
+
+static void account(struct symbolizer *symbolizer, struct source *source)
+{
+	symbolizer->memory -= source->memory;
+	source->memory =
+		source->jit ? jit_names_memory(source->jit) : native_names_memory(source->native);
+	symbolizer->memory += source->memory;
+}
+
+static struct symbol_result end_lookup(struct symbolizer *symbolizer, struct source *source)
+{
+	source->batch = symbolizer->batch;
+	source->use = ++symbolizer->uses;
+	account(symbolizer, source);
+	return (struct symbol_result){
+		.frames = symbolizer->frames.list.items,
+		.count = symbolizer->frames.list.len,
+		.build_id = source->native ? native_names_build_id(source->native) : NULL,
+	};
+}
+
+struct symbol_result symbolize_file(struct symbolizer *symbolizer, struct binary *binary,
+				    uint64_t offset)
+{
+	struct source *source =
+		begin_lookup(symbolizer, (struct source_key){ binary_id(binary), false });
+
+	if (!source->native)
+		source->native = native_names_create(binary);
+	native_names_find(source->native, offset, &symbolizer->frames);
+	return end_lookup(symbolizer, source);
+}
+
+struct symbol_result symbolize_jit(struct symbolizer *symbolizer, struct process_handle *process,
+				   uint64_t address, struct time_span when)
+{
+	struct source *source = begin_lookup(symbolizer, (struct source_key){ process->id, true });
+
+	if (!source->jit)
+		source->jit = jit_names_create(process, symbolizer->log);
+	if (source->batch != symbolizer->batch)
+		jit_names_update(source->jit);
+	jit_names_find(source->jit, address, when, &symbolizer->frames);
+	return end_lookup(symbolizer, source);
+}
+
+struct symbol_result symbolize_kernel(struct symbolizer *symbolizer, uint64_t address,
+				      struct time_span when)
+{
+	struct symbol_result result = { .module = "kernel" };
+	struct kallsyms_match match;
+
+	frames_clear(&symbolizer->frames);
+	if (!kernel_names_find(symbolizer->kernel, address, when, &match))
+		return result;
+	frames_add_symbol(&symbolizer->frames, match.name, SYMBOL_OTHER);
+	result.frames = symbolizer->frames.list.items;
+	result.count = symbolizer->frames.list.len;
+	if (match.module)
+		result.module = match.module;
+	return result;
+}
+
+bool symbolizer_kernel_is_fixed(struct symbolizer *symbolizer, uint64_t address)
+{
+	return kernel_names_is_fixed(symbolizer->kernel, address);
+}
+
+void symbolizer_set_kernel_lookup(struct symbolizer *symbolizer, struct kernel_lookup lookup)
+{
+	kernel_names_set_lookup(symbolizer->kernel, lookup);
+}
+
+void symbolizer_note_kernel_symbol(struct symbolizer *symbolizer,
+				   const struct kernel_symbol_event *event)
+{
+	kernel_names_note(symbolizer->kernel, event);
+}
+
+void symbolizer_next_batch(struct symbolizer *symbolizer)
+{
+	symbolizer->batch++;
+	kernel_names_next_batch(symbolizer->kernel);
+	for (size_t i = symbolizer->sources.len; i-- > 0;) {
+		struct source *source = table_at(&symbolizer->sources, i);
+
+		if (symbolizer->batch - source->batch > MAX_IDLE_BATCHES ||
+		    (source->jit ? jit_names_is_retired(source->jit)
+				 : native_names_is_retired(source->native)))
+			drop_source(symbolizer, source);
+	}
+	shrink(symbolizer, RESTING_MEMORY);
+}
