@@ -16,8 +16,16 @@
 #define MAX_CANDIDATES 64
 #define SCAN_STEP (48 << 10) /* a multiple of a relocation's size */
 #define MODULE_TEXT_WORD 22  /* of `text` in the runtime's moduledata */
+/* Of `gofunc`. Go 1.20 put two words before it. */
+#define MODULE_FUNCDATA_WORD_GO_1_18 38
+#define MODULE_FUNCDATA_WORD_GO_1_20 40
+#define PCDATA_INLINE_INDEX 2
+#define FUNCDATA_INLINE_TREE 3
 
 struct gopclntab {
+	const struct elf_layout *layout;
+	uint64_t funcdata_base; /* 0 if unknown */
+	bool funcdata_base_sought;
 	uint32_t magic;
 	uint8_t quantum;
 	uint8_t word_size;
@@ -113,6 +121,7 @@ static struct gopclntab *open_at(const struct elf_layout *layout, uint64_t offse
 	struct go_function first;
 	uint64_t code_offset;
 
+	table->layout = layout;
 	table->index = window_over(layout->binary, offset, UINT64_MAX);
 	table->functions = table->values = table->strings = table->index;
 	if (!parse_header(table, window_read(&table->index, 0, MAX_HEADER_SIZE),
@@ -246,8 +255,8 @@ bool gopclntab_function_at(struct gopclntab *table, size_t index, struct go_func
 	if (index >= table->count)
 		return false;
 	function->start = table->text + index_field(table, 2 * index);
-	record = window_read(&table->functions, table->index_at + index_field(table, 2 * index + 1),
-			     64);
+	function->lists_at = table->index_at + index_field(table, 2 * index + 1);
+	record = window_read(&table->functions, function->lists_at, 64);
 	function->end = table->text + index_field(table, 2 * index + 2);
 	entry = table->text + cursor_uint(&record, table->field_size);
 	function->name = cursor_u32(&record);
@@ -255,10 +264,13 @@ bool gopclntab_function_at(struct gopclntab *table, size_t index, struct go_func
 	function->sp_table = cursor_u32(&record);
 	function->file_table = cursor_u32(&record);
 	function->line_table = cursor_u32(&record);
-	cursor_u32(&record); /* npcdata */
+	function->pcdata_count = cursor_u32(&record);
 	function->unit = cursor_u32(&record);
 	cursor_bytes(&record, table->magic == MAGIC_GO_1_20 ? 5 : 1); /* startLine, funcID */
 	function->flags = cursor_u8(&record);
+	cursor_u8(&record);
+	function->funcdata_count = cursor_u8(&record);
+	function->lists_at += record.at;
 	return !record.failed && entry == function->start && function->start <= function->end;
 }
 
@@ -343,4 +355,107 @@ uint32_t gopclntab_line(struct gopclntab *table, const struct go_function *funct
 	int32_t line = value_at(table, function, function->line_table, address);
 
 	return MAX(line, 0);
+}
+
+/* The runtime's moduledata starts with pointers to the table's header and to its names. */
+static bool is_module(const struct gopclntab *table, uint64_t address, uint64_t header)
+{
+	return read_pointer(table->layout, address + table->word_size) == header + table->names_at;
+}
+
+/* Looks for the pointer to `header` among words of data, or else among relocations' addends. */
+static uint64_t scan_for_module(const struct gopclntab *table, const struct elf_section *section,
+				uint64_t header)
+{
+	AUTO(window_deinit)
+	struct window window = window_over(table->layout->binary, section->offset,
+					   MIN(section->size, MAX_SCAN_SIZE));
+	unsigned candidates = 0;
+
+	for (uint64_t at = 0; at < window.size; at += SCAN_STEP) {
+		struct cursor block = window_read(&window, at, SCAN_STEP);
+
+		while (cursor_left(&block) && candidates < MAX_CANDIDATES) {
+			uint64_t address = section->address + at + block.at;
+
+			if (section->type == SHT_RELA) {
+				address = cursor_uint(&block, table->word_size);
+				cursor_uint(&block, table->word_size);
+			}
+			if (cursor_uint(&block, table->word_size) != header)
+				continue;
+			if (is_module(table, address, header))
+				return address;
+			candidates++;
+		}
+	}
+	return 0;
+}
+
+/* From Go 1.18, a function's data is found by offsets from an address that moduledata holds. */
+static uint64_t find_funcdata_base(const struct gopclntab *table)
+{
+	static const char *const places[] = { ".go.module", ".noptrdata", ".rela.dyn", ".rela" };
+	uint64_t word = table->magic == MAGIC_GO_1_18 ? MODULE_FUNCDATA_WORD_GO_1_18
+						      : MODULE_FUNCDATA_WORD_GO_1_20;
+	uint64_t header;
+
+	if (!elf_offset_to_address(table->layout, table->index.offset, &header))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		const struct elf_section *section = elf_find_section(table->layout, places[i]);
+		uint64_t module = section ? scan_for_module(table, section, header) : 0;
+
+		if (module)
+			return read_pointer(table->layout, module + word * table->word_size);
+	}
+	return 0;
+}
+
+static uint64_t find_inline_tree(struct gopclntab *table, const struct go_function *function)
+{
+	uint64_t at = function->lists_at + 4 * (uint64_t)function->pcdata_count, value;
+
+	if (table->magic == MAGIC_GO_1_16) {
+		at += -at % table->word_size + (uint64_t)FUNCDATA_INLINE_TREE * table->word_size;
+		return elf_offset_to_address(table->layout, table->index.offset + at, &value)
+			       ? read_pointer(table->layout, value)
+			       : 0;
+	}
+	if (!table->funcdata_base_sought) {
+		table->funcdata_base_sought = true;
+		table->funcdata_base = find_funcdata_base(table);
+	}
+	value = read_uint(&table->functions, at + sizeof(uint32_t) * FUNCDATA_INLINE_TREE, 4);
+	return table->funcdata_base && value != UINT32_MAX ? table->funcdata_base + value : 0;
+}
+
+bool gopclntab_inlined_call(struct gopclntab *table, const struct go_function *function,
+			    uint64_t address, struct go_inlined_call *call)
+{
+	/* An inlinedCall is 4 words from Go 1.20 and 5 before; the name and call site are in turn.
+	 */
+	size_t words = table->magic == MAGIC_GO_1_20 ? 4 : 5, name = words == 4 ? 1 : 3;
+	uint32_t entry[5], indexes;
+	uint64_t tree, name_at;
+	int32_t index;
+
+	if (function->pcdata_count <= PCDATA_INLINE_INDEX ||
+	    function->funcdata_count <= FUNCDATA_INLINE_TREE)
+		return false;
+	indexes = read_uint(&table->functions,
+			    function->lists_at + sizeof(uint32_t) * PCDATA_INLINE_INDEX, 4);
+	index = value_at(table, function, indexes, address);
+	tree = index < 0 ? 0 : find_inline_tree(table, function);
+	if (!tree || !elf_read_address(table->layout, tree + index * words * 4, entry, words * 4))
+		return false;
+	name_at = table->names_at + entry[name];
+	call->call_site = function->start + entry[name + 1];
+	/* A later Go may move things. Then the entry is noise, which these checks turn away. */
+	if (name_at >= table->units_at || read_uint(&table->strings, name_at - 1, 1) ||
+	    call->call_site >= function->end ||
+	    value_at(table, function, indexes, call->call_site) >= index)
+		return false;
+	call->name = text_at(table, name_at);
+	return *call->name;
 }

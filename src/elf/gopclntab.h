@@ -24,6 +24,15 @@ struct go_function {
 	uint32_t file_table;
 	uint32_t line_table;
 	uint8_t flags; /* Go 1.16 has none */
+	/* Its lists of further tables. */
+	uint64_t lists_at;
+	uint32_t pcdata_count;
+	uint8_t funcdata_count;
+};
+
+struct go_inlined_call {
+	const char *name;   /* lasts as long as a function's name */
+	uint64_t call_site; /* an address whose file and line are the caller's */
 };
 
 /* Steps through a pc-value table: `value` holds from `start` up to `end`. */
@@ -36,7 +45,7 @@ struct go_values {
 	struct cursor cursor;
 };
 
-/* NULL unless the file has such a table. The layout's binary must outlive the result. */
+/* NULL unless the file has such a table. The layout must outlive the result. */
 struct gopclntab *gopclntab_create(const struct elf_layout *layout);
 void gopclntab_destroy(struct gopclntab *table);
 DEFINE_AUTO_PTR(gopclntab, gopclntab_destroy)
@@ -54,6 +63,10 @@ const char *gopclntab_file(struct gopclntab *table, const struct go_function *fu
 /* 0 if unknown. Like the file, it is that of the innermost inlined function. */
 uint32_t gopclntab_line(struct gopclntab *table, const struct go_function *function,
 			uint64_t address);
+
+/* The innermost call that was inlined at `address`. Ask again at its call site for the next. */
+bool gopclntab_inlined_call(struct gopclntab *table, const struct go_function *function,
+			    uint64_t address, struct go_inlined_call *call);
 
 /* The result lasts until the next call for values, a file or a line. */
 struct go_values gopclntab_values(struct gopclntab *table, const struct go_function *function,

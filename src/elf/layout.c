@@ -124,6 +124,15 @@ static void read_sections(struct elf_layout *layout, struct header_table table,
 	}
 }
 
+bool elf_format_build_id(const uint8_t *id, size_t size, char build_id[ELF_BUILD_ID_SIZE])
+{
+	if (size < 2 || size > ELF_BUILD_ID_SIZE / 2)
+		return false;
+	for (size_t i = 0; i < size; i++)
+		snprintf(build_id + 2 * i, 3, "%02x", id[i]);
+	return true;
+}
+
 bool elf_notes_build_id(const void *notes, size_t size, size_t alignment,
 			char build_id[ELF_BUILD_ID_SIZE])
 {
@@ -138,11 +147,8 @@ bool elf_notes_build_id(const void *notes, size_t size, size_t alignment,
 		cursor_bytes(&in, -in.at % alignment);
 		id = cursor_bytes(&in, id_size);
 		if (name && id && type == NT_GNU_BUILD_ID && name_size == 4 &&
-		    !memcmp(name, "GNU", 4) && id_size >= 2 && id_size <= ELF_BUILD_ID_SIZE / 2) {
-			for (size_t i = 0; i < id_size; i++)
-				snprintf(build_id + 2 * i, 3, "%02x", id[i]);
-			return true;
-		}
+		    !memcmp(name, "GNU", 4))
+			return elf_format_build_id(id, id_size, build_id);
 		cursor_bytes(&in, -in.at % alignment);
 	}
 	return false;

@@ -43,6 +43,7 @@ struct elf_layout {
 	char *section_names;
 	size_t section_names_size;
 	char build_id[ELF_BUILD_ID_SIZE]; /* hex; empty if there is none */
+	bool owns_descriptor; /* it is a debug file's, which binary_shed_fd() could not close */
 };
 
 /* NULL if the file is unreadable or no little-endian ELF. */
@@ -52,6 +53,8 @@ DEFINE_AUTO_PTR(elf_layout, elf_layout_destroy)
 /* The bytes of memory that it holds. Accepts NULL. */
 size_t elf_layout_memory(const struct elf_layout *layout);
 
+/* Writes it in hex. False if it has a size that no build ID has. */
+bool elf_format_build_id(const uint8_t *id, size_t size, char build_id[ELF_BUILD_ID_SIZE]);
 /* Finds the GNU build ID in a run of notes, and writes it in hex. */
 bool elf_notes_build_id(const void *notes, size_t size, size_t alignment,
 			char build_id[ELF_BUILD_ID_SIZE]);

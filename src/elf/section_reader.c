@@ -1,13 +1,22 @@
 /*
  * A deflate stream can be read only forwards. To go back, the reader keeps copies of zlib's
- * state (some 40 KB each) at intervals, and resumes from the nearest.
+ * state (some 40 KB each) at intervals, and resumes from the nearest. zstd's state
+ * cannot be copied, so such a section is unpacked whole when it is first read.
  */
 #include "elf/section_reader.h"
 
 #include <elf.h>
 #include <zlib.h>
 
+#if HAVE_ZSTD
+#include <zstd.h>
+#define ZSTD_IS_BUILT true
+#else
+#define ZSTD_IS_BUILT false
+#endif
+
 #include "base/cursor.h"
+#include "base/dynlib.h"
 #include "base/text.h"
 
 enum {
@@ -21,12 +30,19 @@ enum {
 /* Unpacking this much takes seconds, which is as long as a hostile file may hold us up. */
 #define MAX_UNPACKED_SIZE (UINT64_C(2) << 30)
 
+enum compression {
+	STORED,
+	ZLIB = ELFCOMPRESS_ZLIB,
+	ZSTD, /* ELFCOMPRESS_ZSTD, which older headers lack */
+};
+
 struct section_reader {
-	struct binary *binary;
+	const struct elf_layout *layout;
 	uint64_t start; /* in the file, after any compression header */
 	uint64_t stored_size;
 	uint64_t size;
-	bool deflated;
+	uint32_t compression;
+	uint8_t *whole;
 
 	z_stream *stream;
 	ARRAY(z_stream *) checkpoints; /* at multiples of `gap`, from 1 */
@@ -41,21 +57,24 @@ static bool read_compression_header(struct section_reader *reader, size_t word, 
 	uint8_t header[sizeof(Elf64_Chdr)];
 	struct cursor in = cursor_over(header, size);
 
-	if (reader->stored_size < size || !binary_read(reader->binary, reader->start, header, size))
+	if (reader->stored_size < size ||
+	    !binary_read(reader->layout->binary, reader->start, header, size))
 		return false;
 	reader->start += size;
 	reader->stored_size -= size;
 	if (is_gnu) {
-		reader->deflated = !memcmp(header, "ZLIB", 4);
+		reader->compression = memcmp(header, "ZLIB", 4) == 0 ? ZLIB : STORED;
 		cursor_seek(&in, 4);
 		reader->size = __builtin_bswap64(cursor_u64(&in));
 	} else {
-		reader->deflated = cursor_u32(&in) == ELFCOMPRESS_ZLIB;
+		reader->compression = cursor_u32(&in);
 		cursor_seek(&in, word);
 		reader->size = cursor_uint(&in, word);
 	}
 	reader->gap = MAX(reader->size / MAX_CHECKPOINTS, MIN_CHECKPOINT_GAP);
-	return reader->deflated && reader->size <= MAX_UNPACKED_SIZE;
+	if (reader->compression == ZSTD)
+		return ZSTD_IS_BUILT && reader->size <= ELF_READ_LIMIT;
+	return reader->compression == ZLIB && reader->size <= MAX_UNPACKED_SIZE;
 }
 
 struct section_reader *section_reader_create(const struct elf_layout *layout,
@@ -70,7 +89,7 @@ struct section_reader *section_reader_create(const struct elf_layout *layout,
 		return NULL;
 	reader = xmalloc(sizeof(*reader));
 	*reader = (struct section_reader){
-		.binary = layout->binary,
+		.layout = layout,
 		.start = section->offset,
 		.stored_size = section->size,
 		.size = section->size,
@@ -112,6 +131,7 @@ void section_reader_destroy(struct section_reader *reader)
 		stream_destroy(*checkpoint);
 	array_deinit(&reader->checkpoints);
 	free(reader->input);
+	free(reader->whole);
 	free(reader);
 }
 
@@ -122,6 +142,8 @@ uint64_t section_reader_size(const struct section_reader *reader)
 
 size_t section_reader_memory(const struct section_reader *reader)
 {
+	if (reader->whole)
+		return reader->size;
 	return reader->stream ? INPUT_SIZE + (reader->checkpoints.len + 1) * CHECKPOINT_MEMORY : 0;
 }
 
@@ -130,7 +152,8 @@ static bool refill(struct section_reader *reader)
 	z_stream *stream = reader->stream;
 	size_t size = MIN(reader->stored_size - stream->total_in, INPUT_SIZE);
 
-	if (!binary_read(reader->binary, reader->start + stream->total_in, reader->input, size))
+	if (!binary_read(reader->layout->binary, reader->start + stream->total_in, reader->input,
+			 size))
 		return false;
 	stream->next_in = reader->input;
 	stream->avail_in = size;
@@ -181,14 +204,40 @@ static bool inflate_seek(struct section_reader *reader, uint64_t offset)
 	return true;
 }
 
+#if HAVE_ZSTD
+static void unpack_zstd(struct section_reader *reader)
+{
+	struct {
+		DYNLIB_POINTER(ZSTD_decompress);
+	} api;
+	const struct dynlib_symbol symbol = DYNLIB_SYMBOL(&api, ZSTD_decompress);
+	AUTO_FREE void *packed = elf_read_range(reader->layout, reader->start, reader->stored_size);
+	AUTO_FREE uint8_t *whole = xmalloc(reader->size + 1);
+
+	if (packed && dynlib_load("libzstd.so.1", &symbol, 1, NULL) == 0 &&
+	    api.ZSTD_decompress(whole, reader->size, packed, reader->stored_size) == reader->size)
+		reader->whole = TAKE_PTR(whole);
+	else
+		reader->damaged_at = 0;
+}
+#endif
+
 bool section_reader_read(struct section_reader *reader, uint64_t offset, void *buffer, size_t size)
 {
 	if (offset > reader->size || size > reader->size - offset ||
 	    offset + size > reader->damaged_at)
 		return false;
-	if (!reader->deflated)
-		return binary_read(reader->binary, reader->start + offset, buffer, size);
-	return inflate_seek(reader, offset) && inflate_next(reader, buffer, size);
+	if (reader->compression == STORED)
+		return binary_read(reader->layout->binary, reader->start + offset, buffer, size);
+	if (reader->compression == ZLIB)
+		return inflate_seek(reader, offset) && inflate_next(reader, buffer, size);
+#if HAVE_ZSTD
+	if (!reader->whole)
+		unpack_zstd(reader);
+#endif
+	if (reader->whole)
+		memcpy(buffer, reader->whole + offset, size);
+	return reader->whole;
 }
 
 void *elf_read_section(const struct elf_layout *layout, const struct elf_section *section,

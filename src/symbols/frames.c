@@ -64,3 +64,21 @@ void frames_set_source(struct frames *frames, const char *file, uint32_t line)
 	frame->file = frames_keep(frames, xstrdup(file));
 	frame->line = line;
 }
+
+void frames_add_dwarf(struct frames *frames, struct debug_info *info, uint64_t address)
+{
+	size_t count;
+	const struct debug_frame *found =
+		debug_info_find(info, address, frames->options->lines, &count);
+
+	if (!count || (!frames->list.len && !found[0].name))
+		return;
+	if (!frames->list.len)
+		frames_add_symbol(frames, found[0].name, SYMBOL_OTHER);
+	frames_set_source(frames, found[0].file, found[0].line);
+	/* Past a call without a name, the next would seem to have been made by the wrong caller. */
+	for (size_t i = 1; i < count && found[i].name && !frames->options->no_inline; i++) {
+		frames_add_symbol(frames, found[i].name, frames->list.items[i - 1].language);
+		frames_set_source(frames, found[i].file, found[i].line);
+	}
+}

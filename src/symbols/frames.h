@@ -1,6 +1,7 @@
 /* Collects the frames of one address, and owns their text. */
 #pragma once
 
+#include "elf/debug_info.h"
 #include "symbols/symbolizer.h"
 
 struct frames {
@@ -23,3 +24,9 @@ struct symbol_frame *frames_add_symbol(struct frames *frames, const char *symbol
 				       enum symbol_language language);
 /* Gives the last frame its place in the source, if lines were asked for. `file` may be NULL. */
 void frames_set_source(struct frames *frames, const char *file, uint32_t line);
+
+/*
+ * Adds the source line and the inlined calls at a link-time address, as far as the options ask
+ * for them. If there is no frame yet, DWARF names the function as well.
+ */
+void frames_add_dwarf(struct frames *frames, struct debug_info *info, uint64_t address);

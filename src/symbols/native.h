@@ -1,12 +1,12 @@
-/* Names of the code in one ELF file. */
+/* Names of the code in one ELF file. Each source of them is read when it is first needed. */
 #pragma once
 
 #include "symbols/frames.h"
 
 struct native_names;
 
-/* Holds a reference to `binary`. A file that cannot be read gives no names. */
-struct native_names *native_names_create(struct binary *binary);
+/* Holds a reference to `binary`, and borrows `search`. An unreadable file gives no names. */
+struct native_names *native_names_create(struct binary *binary, const struct debug_search *search);
 void native_names_destroy(struct native_names *native);
 
 void native_names_find(struct native_names *native, uint64_t offset, struct frames *frames);
@@ -14,4 +14,26 @@ void native_names_find(struct native_names *native, uint64_t offset, struct fram
 const char *native_names_build_id(const struct native_names *native);
 
 bool native_names_is_retired(const struct native_names *native);
+/* Gives back what is quick to read again. */
+void native_names_trim(struct native_names *native);
 size_t native_names_memory(const struct native_names *native);
+/* 0 unless the profiler lacks the capability that binary_shed_fd() needs. */
+size_t native_names_descriptors(const struct native_names *native);
+
+enum name_source {
+	NAMES_NONE,
+	NAMES_DYNSYM, /* exported functions only */
+	NAMES_MINIDEBUG,
+	NAMES_SYMTAB,
+	NAMES_DEBUG_FILE,
+	NAMES_GOPCLNTAB,
+};
+
+struct name_sources {
+	enum name_source best;
+	bool has_inlines;	/* and lines */
+	const char *debug_file; /* a path that lasts as long as `native`, or NULL */
+};
+
+/* Where the file's names come from. */
+struct name_sources native_names_describe(struct native_names *native);

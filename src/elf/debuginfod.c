@@ -1,0 +1,90 @@
+#include "elf/debuginfod.h"
+
+#include "base/alloc.h"
+
+#if HAVE_DEBUGINFOD
+
+#include <elfutils/debuginfod.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/dynlib.h"
+
+/* A server that does not answer would otherwise cost a timeout for every file. */
+#define PAUSE_AFTER_FAILURE_NS (300 * NS_PER_S)
+
+struct debuginfod {
+	const struct log *log;
+	uint64_t paused_until;
+	DYNLIB_POINTER(debuginfod_begin);
+	DYNLIB_POINTER(debuginfod_find_debuginfo);
+	DYNLIB_POINTER(debuginfod_end);
+};
+
+struct debuginfod *debuginfod_create(const struct log *log, struct error *err)
+{
+	AUTO_FREE struct debuginfod *client = xcalloc(1, sizeof(*client));
+	const struct dynlib_symbol symbols[] = {
+		DYNLIB_SYMBOL(client, debuginfod_begin),
+		DYNLIB_SYMBOL(client, debuginfod_find_debuginfo),
+		DYNLIB_SYMBOL(client, debuginfod_end),
+	};
+	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+
+	if (!urls || !urls[strspn(urls, " ")]) {
+		error_set(
+			err,
+			"DEBUGINFOD_URLS is not set; sudo drops it unless run with --preserve-env=DEBUGINFOD_URLS");
+		return NULL;
+	}
+	if (dynlib_load("libdebuginfod.so.1", symbols, ARRAY_SIZE(symbols), err) < 0)
+		return NULL;
+	client->log = log;
+	return TAKE_PTR(client);
+}
+
+struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id)
+{
+	AUTO_FREE char *path = NULL;
+	debuginfod_client *connection;
+	int fd;
+
+	if (clock_monotonic() < client->paused_until)
+		return NULL;
+	/* A connection that was kept would keep its sockets too. */
+	connection = client->debuginfod_begin();
+	if (!connection)
+		alloc_fail();
+	log_debug(client->log, "asking debuginfod for %s", build_id);
+	fd = client->debuginfod_find_debuginfo(connection, (const unsigned char *)build_id, 0,
+					       &path);
+	client->debuginfod_end(connection);
+	if (fd >= 0)
+		return binary_from_fd(fd, path, NULL);
+	if (fd != -ENOENT && fd != -EFBIG) {
+		log_warning(client->log, "cannot fetch debug files from DEBUGINFOD_URLS: %s",
+			    strerror(-fd));
+		client->paused_until = clock_monotonic() + PAUSE_AFTER_FAILURE_NS;
+	}
+	return NULL;
+}
+
+#else
+
+struct debuginfod *debuginfod_create(UNUSED const struct log *log, struct error *err)
+{
+	error_set(err, "this build has no libdebuginfod; install its headers and build again");
+	return NULL;
+}
+
+struct binary *debuginfod_fetch(UNUSED struct debuginfod *client, UNUSED const char *build_id)
+{
+	return NULL;
+}
+
+#endif
+
+void debuginfod_destroy(struct debuginfod *client)
+{
+	free(client);
+}

@@ -1,0 +1,123 @@
+#include "elf/dwarf/file.h"
+
+#include "base/cursor.h"
+#include "elf/search.h"
+
+enum {
+	MAX_HEADER_SIZE = 24,
+	MAX_UNITS = 1 << 19,
+	UNIT_TYPE_COMPILE = 1,
+	UNIT_TYPE_PARTIAL = 3,
+};
+
+const char *dwarf_section_name(enum dwarf_section section)
+{
+	static const char *const names[DWARF_SECTION_COUNT] = {
+		[DWARF_ABBREV] = ".debug_abbrev",
+		[DWARF_STR] = ".debug_str",
+		[DWARF_STR_OFFSETS] = ".debug_str_offsets",
+		[DWARF_ADDR] = ".debug_addr",
+		[DWARF_RANGES] = ".debug_ranges",
+		[DWARF_RNGLISTS] = ".debug_rnglists",
+		[DWARF_LINE] = ".debug_line",
+		[DWARF_LINE_STR] = ".debug_line_str",
+	};
+
+	return names[section];
+}
+
+void dwarf_file_init(struct dwarf_file *file, const struct elf_layout *layout)
+{
+	*file = (struct dwarf_file){
+		.info = section_reader_create(layout, elf_find_section(layout, ".debug_info")),
+	};
+	for (int i = 0; i < DWARF_SECTION_COUNT; i++)
+		sparse_init(&file->sections[i], layout, dwarf_section_name(i));
+}
+
+void dwarf_file_deinit(struct dwarf_file *file)
+{
+	section_reader_destroy(file->info);
+	for (int i = 0; i < DWARF_SECTION_COUNT; i++)
+		sparse_deinit(&file->sections[i]);
+	array_deinit(&file->headers);
+}
+
+void dwarf_file_forget(struct dwarf_file *file)
+{
+	for (int i = 0; i < DWARF_SECTION_COUNT; i++)
+		sparse_forget(&file->sections[i]);
+}
+
+size_t dwarf_file_memory(const struct dwarf_file *file)
+{
+	size_t memory = file->headers.cap * sizeof(struct unit_header);
+
+	for (int i = 0; i < DWARF_SECTION_COUNT; i++)
+		memory += sparse_memory(&file->sections[i]);
+	return memory + (file->info ? section_reader_memory(file->info) : 0);
+}
+
+/* Reads no more than the header, because stepping back in a compressed section is slow. */
+static struct cursor read_more(struct dwarf_file *file, struct unit_header *header, uint8_t *bytes,
+			       size_t size)
+{
+	struct cursor in = cursor_over(bytes, size);
+
+	if (!section_reader_read(file->info, header->offset + header->header_size, bytes, size))
+		cursor_fail(&in);
+	header->header_size += size;
+	return in;
+}
+
+bool dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset, struct unit_header *header)
+{
+	uint8_t bytes[MAX_HEADER_SIZE], type = UNIT_TYPE_COMPILE;
+	uint64_t length;
+	struct cursor in;
+
+	*header = (struct unit_header){ .offset = offset, .offset_size = 4 };
+	if (!file->info)
+		return false;
+	in = read_more(file, header, bytes, 4);
+	length = cursor_u32(&in);
+	if (length == UINT32_MAX) {
+		in = read_more(file, header, bytes, 8);
+		length = cursor_u64(&in);
+		header->offset_size = 8;
+	}
+	if (in.failed || length > section_reader_size(file->info) - offset - header->header_size)
+		return false;
+	header->size = header->header_size + length;
+	in = read_more(file, header, bytes, 2);
+	header->version = cursor_u16(&in);
+	in = read_more(file, header, bytes, header->offset_size + (header->version >= 5 ? 2 : 1));
+	if (header->version >= 5) {
+		type = cursor_u8(&in);
+		header->address_size = cursor_u8(&in);
+	}
+	header->abbreviations = cursor_uint(&in, header->offset_size);
+	if (header->version < 5)
+		header->address_size = cursor_u8(&in);
+	header->is_ordinary = type == UNIT_TYPE_COMPILE || type == UNIT_TYPE_PARTIAL;
+	return !in.failed && header->version >= 2 && header->version <= 5 &&
+	       header->size >= header->header_size;
+}
+
+bool dwarf_file_unit_around(struct dwarf_file *file, uint64_t offset, struct unit_header *header)
+{
+	for (;;) {
+		size_t count = file->headers.len;
+		uint64_t end = count ? file->headers.items[count - 1].offset +
+					       file->headers.items[count - 1].size
+				     : 0;
+
+		if (offset < end)
+			break;
+		if (count == MAX_UNITS || !dwarf_file_unit_at(file, end, header))
+			return false;
+		array_push(&file->headers, *header);
+	}
+	*header = file->headers.items[SEARCH_AFTER(&file->headers, offset, offset) - 1];
+	return true;
+}
