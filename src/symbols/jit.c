@@ -1,9 +1,17 @@
 #include "symbols/jit.h"
 
+#include "base/clock.h"
 #include "symbols/jit_name.h"
 #include "symbols/jitdump.h"
+#include "symbols/jvm_attach.h"
 #include "symbols/perf_map.h"
 #include "symbols/runtime.h"
+
+enum {
+	/* A JVM cannot install compiled code while it writes its map. It rests this many times as
+	 * long. */
+	JVM_REST_FACTOR = 50
+};
 
 struct jit_names {
 	struct process_handle *process;
@@ -11,14 +19,22 @@ struct jit_names {
 	struct perf_map map;
 	struct jitdump dump;
 	bool warned_of_map;
+
+	bool may_attach;
+	bool is_jvm;
+	uint64_t updated_at;
+	uint64_t asked_at;
+	uint64_t rest_until;
 };
 
-struct jit_names *jit_names_create(struct process_handle *process, const struct log *log)
+struct jit_names *jit_names_create(struct process_handle *process, bool jvm_attach,
+				   const struct log *log)
 {
 	struct jit_names *jit = xcalloc(1, sizeof(*jit));
 
 	jit->process = process_handle_ref(process);
 	jit->log = log;
+	jit->may_attach = jvm_attach;
 	return jit;
 }
 
@@ -30,6 +46,22 @@ void jit_names_destroy(struct jit_names *jit)
 	code_map_deinit(&jit->dump.code);
 	process_handle_unref(jit->process);
 	free(jit);
+}
+
+static void ask_jvm(struct jit_names *jit)
+{
+	enum jvm_attach_result result;
+	struct error err;
+
+	jit->asked_at = clock_monotonic();
+	result = jvm_request_perf_map(jit->process, &err);
+	if (result == JVM_ATTACH_FAILED) {
+		log_warning(jit->log, "cannot get names from the JVM with pid %d: %s",
+			    jit->process->pid, err.message);
+		jit->may_attach = false;
+	}
+	jit->is_jvm |= result == JVM_ATTACH_DONE;
+	jit->rest_until = jit->asked_at + (clock_monotonic() - jit->asked_at) * JVM_REST_FACTOR;
 }
 
 static void update_map(struct jit_names *jit)
@@ -61,6 +93,9 @@ static void update_dump(struct jit_names *jit)
 
 void jit_names_update(struct jit_names *jit)
 {
+	jit->updated_at = clock_monotonic();
+	if (jit->may_attach && jit->updated_at >= jit->rest_until)
+		ask_jvm(jit);
 	update_map(jit);
 	update_dump(jit);
 }
@@ -73,8 +108,16 @@ void jit_names_find(struct jit_names *jit, uint64_t address, struct time_span wh
 
 	if (!name)
 		name = code_map_find(&jit->map.code, address, ever);
+	/* The code may have been compiled since the JVM was asked. */
+	if (!name && jit->may_attach && jit->is_jvm &&
+	    jit->asked_at < MIN(when.last, jit->updated_at)) {
+		ask_jvm(jit);
+		update_map(jit);
+		name = code_map_find(&jit->map.code, address, ever);
+	}
 	if (name)
-		jit_name_add_frame(frames, name, runtime_of(jit->process));
+		jit_name_add_frame(frames, name,
+				   jit->is_jvm ? SYMBOL_JAVA : runtime_of(jit->process));
 }
 
 bool jit_names_is_retired(const struct jit_names *jit)

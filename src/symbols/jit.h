@@ -6,7 +6,8 @@
 struct jit_names;
 
 /* Holds a reference to `process`. */
-struct jit_names *jit_names_create(struct process_handle *process, const struct log *log);
+struct jit_names *jit_names_create(struct process_handle *process, bool jvm_attach,
+				   const struct log *log);
 void jit_names_destroy(struct jit_names *jit);
 
 /* Reads what the process has written since the last call. */

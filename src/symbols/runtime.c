@@ -8,7 +8,7 @@
 #include "symbols/perf_map.h"
 
 enum {
-	MAX_PROC_FILE = 4 << 20
+	MAX_PROC_FILE = 16 << 20
 };
 
 #define NODE_FLAGS "start node with --perf-basic-prof (NODE_OPTIONS takes it too)"
@@ -46,18 +46,27 @@ static bool proc_file_holds(pid_t pid, const char *name, const char *text)
 	return content && memmem(content, size, text, strlen(text));
 }
 
-/* The JVM also takes options from JAVA_TOOL_OPTIONS and JDK_JAVA_OPTIONS. */
+bool runtime_maps(pid_t pid, const char *text)
+{
+	return proc_file_holds(pid, "maps", text);
+}
+
+/* Runtimes also take options from variables such as JAVA_TOOL_OPTIONS. */
+bool runtime_has_option(pid_t pid, const char *text)
+{
+	return proc_file_holds(pid, "cmdline", text) || proc_file_holds(pid, "environ", text);
+}
+
 static bool keeps_frame_pointers(const struct process_handle *process)
 {
-	return proc_file_holds(process->pid, "cmdline", "+PreserveFramePointer") ||
-	       proc_file_holds(process->pid, "environ", "+PreserveFramePointer");
+	return runtime_has_option(process->pid, "+PreserveFramePointer");
 }
 
 static enum symbol_language live_runtime(const struct process_handle *process)
 {
 	enum symbol_language language = runtime_of(process);
 
-	if (language == SYMBOL_OTHER && proc_file_holds(process->pid, "maps", "/libjvm.so"))
+	if (language == SYMBOL_OTHER && runtime_maps(process->pid, "/libjvm.so"))
 		return SYMBOL_JAVA;
 	return language;
 }
@@ -89,7 +98,7 @@ const char *runtime_check(const struct process_handle *process)
 {
 	AUTO_FREE char *dump = xasprintf("/jit-%d.dump", process->inner_pid);
 
-	if (!has_perf_map(process) && !proc_file_holds(process->pid, "maps", dump))
+	if (!has_perf_map(process) && !runtime_maps(process->pid, dump))
 		return runtime_advice(process);
 	if (live_runtime(process) == SYMBOL_JAVA && !keeps_frame_pointers(process))
 		return JVM_FRAME_POINTER;

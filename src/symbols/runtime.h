@@ -17,3 +17,7 @@ const char *runtime_advice(const struct process_handle *process);
  * the same form. NULL if it lacks nothing, or runs no runtime that we know.
  */
 const char *runtime_check(const struct process_handle *process);
+
+/* Whether the text is in the live process's list of mappings, or among its options. */
+bool runtime_maps(pid_t pid, const char *text);
+bool runtime_has_option(pid_t pid, const char *text);

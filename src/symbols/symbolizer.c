@@ -170,15 +170,29 @@ struct symbol_result symbolize_file(struct symbolizer *symbolizer, struct binary
 	return end_lookup(symbolizer, source);
 }
 
-struct symbol_result symbolize_jit(struct symbolizer *symbolizer, struct process_handle *process,
-				   uint64_t address, struct time_span when)
+static struct source *begin_jit_lookup(struct symbolizer *symbolizer,
+				       struct process_handle *process)
 {
 	struct source *source = begin_lookup(symbolizer, (struct source_key){ process->id, true });
 
 	if (!source->jit)
-		source->jit = jit_names_create(process, symbolizer->log);
+		source->jit =
+			jit_names_create(process, symbolizer->options.jvm_attach, symbolizer->log);
 	if (source->batch != symbolizer->batch)
 		jit_names_update(source->jit);
+	return source;
+}
+
+void symbolizer_follow_jit(struct symbolizer *symbolizer, struct process_handle *process)
+{
+	end_lookup(symbolizer, begin_jit_lookup(symbolizer, process));
+}
+
+struct symbol_result symbolize_jit(struct symbolizer *symbolizer, struct process_handle *process,
+				   uint64_t address, struct time_span when)
+{
+	struct source *source = begin_jit_lookup(symbolizer, process);
+
 	jit_names_find(source->jit, address, when, &symbolizer->frames);
 	return end_lookup(symbolizer, source);
 }
