@@ -1,0 +1,43 @@
+/* The lists of code that are not ELF files: perf maps, jitdump and kallsyms. */
+#include <sys/mman.h>
+
+#include "base/writer.h"
+#include "symbols/jit_name.h"
+#include "symbols/jitdump.h"
+#include "symbols/kallsyms.h"
+#include "symbols/perf_map.h"
+
+static void read_names(struct code_map *map, bool lines)
+{
+	const struct symbol_options options = { .lines = lines };
+	AUTO(frames_deinit) struct frames frames = { .options = &options };
+
+	code_map_find(map, 0x1000, (struct time_span){ 100, 200 });
+	for (uint32_t id = 1; id < intern_count(&map->names); id++)
+		jit_name_add_frame(&frames, intern_get(&map->names, id), SYMBOL_OTHER);
+	code_map_deinit(map);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("input", 0);
+	AUTO_PTR(kallsyms) struct kallsyms *symbols = NULL;
+	struct kallsyms_match match;
+	struct perf_map map = { 0 };
+	struct jitdump dump = { 0 };
+
+	/* In two parts, as a file that grows. */
+	for (size_t part = 0; part < 2; part++) {
+		lseek(fd, 0, SEEK_END);
+		write_all(fd, data + part * (size / 2), part ? size - size / 2 : size / 2);
+		perf_map_read(&map, fd);
+		jitdump_read(&dump, fd);
+	}
+	read_names(&map.code, size % 2);
+	read_names(&dump.code, size % 2);
+	lseek(fd, 0, SEEK_SET);
+	symbols = kallsyms_read(fd);
+	if (symbols)
+		kallsyms_find(symbols, 0xffffffff81000010, &match);
+	return 0;
+}

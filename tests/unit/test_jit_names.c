@@ -1,0 +1,161 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/writer.h"
+#include "support/unit.h"
+#include "symbols/jit_name.h"
+#include "symbols/jitdump.h"
+#include "symbols/perf_map.h"
+
+static const char *during(struct code_map *map, uint64_t address, uint64_t first, uint64_t last)
+{
+	return code_map_find(map, address, (struct time_span){ first, last }) ?: "";
+}
+
+static const char *at(struct code_map *map, uint64_t address)
+{
+	return during(map, address, 0, UINT64_MAX);
+}
+
+static void append(int fd, const void *data, size_t size)
+{
+	lseek(fd, 0, SEEK_END);
+	assert_int_equal(write_all(fd, data, size), 0);
+}
+
+static void append_to_map(struct perf_map *map, int fd, const char *text)
+{
+	append(fd, text, strlen(text));
+	perf_map_read(map, fd);
+}
+
+TEST(in_a_perf_map_the_newest_entry_wins_and_an_unfinished_line_waits)
+{
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+	struct perf_map map = { 0 };
+
+	append_to_map(&map, fd, "1000 100 old name\nnonsense\n0x3000 0x10 prefixed\n1040 20 ne");
+	assert_string_equal(at(&map.code, 0x1040), "old name");
+	assert_string_equal(at(&map.code, 0x300f), "prefixed");
+	assert_string_equal(at(&map.code, 0x3010), "");
+	append_to_map(&map, fd, "w\nff0 20 newest\nffffffffffffffff 10 wraps\n");
+	assert_string_equal(at(&map.code, 0x1000), "newest");
+	assert_string_equal(at(&map.code, 0x1040), "new");
+	assert_string_equal(at(&map.code, 0x1060), "old name");
+	assert_string_equal(at(&map.code, 0), "");
+	assert_int_equal(map.code.added, 4);
+	code_map_deinit(&map.code);
+}
+
+TEST(a_perf_map_that_is_written_anew_is_read_from_its_start)
+{
+	AUTO_CLOSE int fd = memfd_create("map", 0);
+	struct perf_map map = { 0 };
+
+	append_to_map(&map, fd, "1000 10 first\n");
+	assert_int_equal(ftruncate(fd, 0), 0);
+	append_to_map(&map, fd, "1000 10 other\n2000 10 more\n");
+	assert_string_equal(at(&map.code, 0x1000), "other");
+	assert_string_equal(at(&map.code, 0x2000), "more");
+	code_map_deinit(&map.code);
+}
+
+TEST(endless_recompiling_stays_bounded_and_spares_old_code_that_is_still_there)
+{
+	AUTO(code_map_deinit) struct code_map map = { 0 };
+	char name[200];
+
+	code_map_add(&map, 0x10, 0x10, 0, "veteran");
+	for (int i = 0; i < 200000; i++) {
+		snprintf(name, sizeof(name), "%0190d", i);
+		code_map_add(&map, 0x1000 + (i % 1000) * 0x100, 0x100, 0, name);
+		assert_true(code_map_memory(&map) <= 16 << 20);
+	}
+	assert_string_equal(at(&map, 0x10), "veteran");
+	assert_string_equal(at(&map, 0x1000 + 999 * 0x100), name);
+}
+
+static void append_record(int fd, uint32_t type, uint64_t time, const uint64_t *fields,
+			  size_t count, const char *name)
+{
+	uint32_t head[] = { type, 16 + 8 * count + strlen(name) + 1 };
+
+	append(fd, head, sizeof(head));
+	append(fd, &time, sizeof(time));
+	append(fd, fields, 8 * count);
+	append(fd, name, strlen(name) + 1);
+}
+
+TEST(a_jitdump_names_a_reused_address_by_time)
+{
+	const uint32_t header[10] = { 0x4a695444, 1, 40 };
+	const uint64_t load[] = { 0, 0, 0x1000, 0x100, 0 };
+	const uint64_t move[] = { 0, 0, 0x1000, 0x5000, 0x100, 0 };
+	AUTO_CLOSE int fd = memfd_create("dump", 0);
+	struct jitdump dump = { 0 };
+
+	jitdump_read(&dump, fd);
+	append(fd, header, sizeof(header));
+	append_record(fd, 0, 100, load, ARRAY_SIZE(load), "first");
+	append_record(fd, 4, 110, load, ARRAY_SIZE(load), "a record of another type");
+	jitdump_read(&dump, fd);
+	append_record(fd, 1, 200, move, ARRAY_SIZE(move), "");
+	append_record(fd, 0, 300, load, ARRAY_SIZE(load), "second");
+	append(fd, (uint32_t[6]){ 0, 1000 }, 24); /* not yet written in full */
+	jitdump_read(&dump, fd);
+	assert_false(dump.damaged);
+	assert_string_equal(during(&dump.code, 0x1000, 10, 90), "");
+	assert_string_equal(during(&dump.code, 0x1000, 50, 150), "first");
+	assert_string_equal(during(&dump.code, 0x5000, 250, 350), "first");
+	assert_string_equal(during(&dump.code, 0x1000, 250, 350), "");
+	assert_string_equal(during(&dump.code, 0x1000, 310, 350), "second");
+	code_map_deinit(&dump.code);
+}
+
+TEST(runtimes_names_are_cleaned_and_show_their_language)
+{
+	static const struct {
+		const char *raw, *shown;
+		enum symbol_language language;
+	} cases[] = {
+		{ "JS:*parse /my app/lib.js:12:7", "parse (lib.js)", SYMBOL_JAVASCRIPT },
+		{ "LazyCompile:~parse file:///a/b.mjs:1", "parse (b.mjs)", SYMBOL_JAVASCRIPT },
+		{ "JS:^get size node:internal/util:9:1", "get size (util)", SYMBOL_JAVASCRIPT },
+		{ "JS:* /app/lib.js:12:7", "<anonymous> (lib.js:12)", SYMBOL_JAVASCRIPT },
+		{ "Builtin:ArrayMap", "Builtin:ArrayMap", SYMBOL_JAVASCRIPT },
+		{ "int[] a.B.c(java.lang.String, int)", "a.B.c", SYMBOL_JAVA },
+		{ "void A$$Lambda$1/0x00007f1c3c000a08.run()", "A$$Lambda$1.run", SYMBOL_JAVA },
+		{ "Ljava/lang/String;::indexOf", "java.lang.String.indexOf", SYMBOL_JAVA },
+		{ "StubRoutines (1)", "StubRoutines (1)", SYMBOL_OTHER },
+		{ "py::main:/app/a.py", "py::main:/app/a.py", SYMBOL_OTHER },
+	};
+	struct symbol_options options = { 0 };
+	AUTO(frames_deinit) struct frames frames = { .options = &options };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		options.no_demangle = false;
+		jit_name_add_frame(&frames, cases[i].raw, SYMBOL_OTHER);
+		options.no_demangle = true;
+		jit_name_add_frame(&frames, cases[i].raw, SYMBOL_OTHER);
+		assert_string_equal(frames.list.items[0].name, cases[i].shown);
+		assert_int_equal(frames.list.items[0].language, cases[i].language);
+		assert_string_equal(frames.list.items[1].name, cases[i].raw);
+		frames_clear(&frames);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(in_a_perf_map_the_newest_entry_wins_and_an_unfinished_line_waits),
+		cmocka_unit_test(a_perf_map_that_is_written_anew_is_read_from_its_start),
+		cmocka_unit_test(
+			endless_recompiling_stays_bounded_and_spares_old_code_that_is_still_there),
+		cmocka_unit_test(a_jitdump_names_a_reused_address_by_time),
+		cmocka_unit_test(runtimes_names_are_cleaned_and_show_their_language),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,29 @@
+/* names_calls [MS]: reads the clock through the vDSO, and calls libc through the PLT. */
+#include <string.h>
+
+#include "workload.h"
+
+static volatile size_t sink;
+
+FRAME static void read_clock(void)
+{
+	struct timespec now;
+
+	for (int i = 0; i < 5000; i++)
+		clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+FRAME static void call_libc(const char *volatile text)
+{
+	for (int i = 0; i < 50000; i++)
+		sink = strlen(text);
+}
+
+int main(int argc, char **argv)
+{
+	for (double until = thread_ms() + argument(argc, argv, 1, 1000); thread_ms() < until;) {
+		read_clock();
+		call_libc("");
+	}
+	return 0;
+}
