@@ -37,7 +37,20 @@ struct node {
 	uint8_t calls_crossed; /* on the way to the return; any of them might not come back */
 	uint8_t status;
 	bool is_called;
+	bool is_referenced; /* code takes its address */
+	uint32_t tried_at;
 	struct frame_state state;
+};
+
+/* What a stretch of code, followed under one supposition, says for it and against it. */
+struct evidence {
+	size_t first_tried;
+	bool contradicted;
+	bool confirmed;	     /* it joins code whose state is known, or returns */
+	bool returns;	     /* or joins code that an earlier hypothesis proved */
+	bool lost;	     /* a path could not be followed to its end */
+	bool jumps_at_entry; /* with nothing on the stack, as a tail call does */
+	unsigned aligned_calls, misaligned_calls;
 };
 
 struct analysis {
@@ -46,8 +59,6 @@ struct analysis {
 	ARRAY(struct node) nodes;
 	/* The current hypothesis. */
 	ARRAY(uint32_t) tried, pending, pending_calls;
-	bool contradicted, confirmed, lost;
-	unsigned aligned_calls, misaligned_calls;
 };
 
 static bool is_code_section(const struct elf_section *section)
@@ -152,10 +163,13 @@ static void link_targets(struct analysis *analysis)
 		if (instruction->has_target)
 			node->target =
 				find_node(analysis, (int64_t)node->offset + instruction->target);
-		if (instruction->flow == FLOW_CALL && node->target != NO_NODE) {
+		if (node->target == NO_NODE || instruction->flow > FLOW_CALL)
+			continue;
+		if (instruction->flow == FLOW_CALL)
 			analysis->nodes.items[node->target].is_called = true;
-			node->target = NO_NODE;
-		}
+		else
+			analysis->nodes.items[node->target].is_referenced = true;
+		node->target = NO_NODE;
 	}
 }
 
@@ -231,13 +245,17 @@ static uint32_t after_call(const struct analysis *analysis, uint32_t call)
 	if (next->is_called)
 		return NO_NODE;
 	if (next->needed_height == HEIGHT_UNKNOWN)
-		return has_prologue(analysis, index) ? NO_NODE : first;
+		return next->is_referenced || has_prologue(analysis, index) ||
+				       (index != first && next->instruction.sp_change < 0)
+			       ? NO_NODE
+			       : first;
 	if (height == HEIGHT_UNKNOWN)
 		return next->needed_height == analysis->entry.height ? NO_NODE : first;
 	return next->needed_height == height ? first : NO_NODE;
 }
 
-static void reach(struct analysis *analysis, uint32_t index, struct frame_state state)
+static void reach(struct analysis *analysis, uint32_t index, struct frame_state state,
+		  struct evidence *evidence)
 {
 	struct node *node = index == NO_NODE ? NULL : &analysis->nodes.items[index];
 
@@ -246,89 +264,131 @@ static void reach(struct analysis *analysis, uint32_t index, struct frame_state 
 	if (node->status == NODE_UNREACHED) {
 		node->status = NODE_TRIED;
 		node->state = state;
+		node->tried_at = analysis->tried.len;
 		array_push(&analysis->tried, index);
 		array_push(&analysis->pending, index);
 	} else if (memcmp(&node->state, &state, sizeof(state)) != 0) {
-		analysis->contradicted = true;
-	} else if (node->status == NODE_PROVEN) {
-		analysis->confirmed = true;
+		evidence->contradicted = true;
+	} else if (node->status == NODE_PROVEN || node->tried_at < evidence->first_tried) {
+		evidence->confirmed = true;
+		evidence->returns |= node->status == NODE_PROVEN;
 	}
 }
 
-static void note_call(struct analysis *analysis, const struct frame_state *state)
+static void note_call(const struct analysis *analysis, const struct frame_state *state,
+		      struct evidence *evidence)
 {
 	if (analysis->canvas->abi->machine == EM_AARCH64 && !state->lr_saved)
-		analysis->contradicted = true;
+		evidence->contradicted = true;
 	else if (state->height == HEIGHT_UNKNOWN || state->height % STACK_ALIGNMENT == 0)
-		analysis->aligned_calls++;
+		evidence->aligned_calls++;
 	else
-		analysis->misaligned_calls++;
+		evidence->misaligned_calls++;
 }
 
-static void visit(struct analysis *analysis, uint32_t index)
+static void visit(struct analysis *analysis, uint32_t index, struct evidence *evidence)
 {
 	const struct node *node = &analysis->nodes.items[index];
 	struct frame_state state = node->state;
+	bool is_empty = state.height == analysis->entry.height && !state.lr_saved;
+	enum flow flow = node->instruction.flow;
 
-	if (node->instruction.flow == FLOW_INVALID) {
-		analysis->contradicted = true;
-	} else if (node->instruction.flow == FLOW_RETURN) {
-		analysis->confirmed = true;
-		analysis->contradicted |= state.height != analysis->entry.height || state.lr_saved;
-	} else if (node->instruction.flow == FLOW_CALL) {
-		note_call(analysis, &state);
+	if (flow == FLOW_INVALID || !canvas_spend(analysis->canvas, 4) ||
+	    (node->is_called && !is_empty)) {
+		evidence->contradicted = true;
+	} else if (flow == FLOW_RETURN) {
+		evidence->confirmed = evidence->returns = true;
+		evidence->contradicted |= !is_empty;
+	} else if (flow == FLOW_CALL) {
+		note_call(analysis, &state, evidence);
 		array_push(&analysis->pending_calls, index);
 	} else if (frame_state_apply(&state, analysis->canvas->abi, &node->instruction)) {
-		reach(analysis, next_node(analysis, index), state);
-		reach(analysis, node->target, state);
+		evidence->jumps_at_entry |= is_empty && flow >= FLOW_JUMP;
+		reach(analysis, next_node(analysis, index), state, evidence);
+		reach(analysis, node->target, state, evidence);
 	} else {
-		analysis->lost = true;
+		evidence->lost = true;
 	}
 }
 
-/* Calls come last, so that code which other paths reach never gets its state from one. */
-static void explore(struct analysis *analysis)
+/* Follows every path from a node as far as its next call. */
+static struct evidence follow(struct analysis *analysis, uint32_t index, struct frame_state state)
 {
-	while (!analysis->contradicted) {
-		if (!canvas_spend(analysis->canvas, 4)) {
-			analysis->contradicted = true;
-		} else if (analysis->pending.len) {
-			visit(analysis, analysis->pending.items[--analysis->pending.len]);
-		} else if (analysis->pending_calls.len) {
-			uint32_t call =
-				analysis->pending_calls.items[--analysis->pending_calls.len];
-			uint32_t next = after_call(analysis, call);
+	struct evidence evidence = { .first_tried = analysis->tried.len };
 
-			if (next != NO_NODE && analysis->nodes.items[next].status == NODE_UNREACHED)
-				reach(analysis, next, analysis->nodes.items[call].state);
-		} else {
-			return;
+	analysis->pending.len = 0;
+	reach(analysis, index, state, &evidence);
+	while (analysis->pending.len && !evidence.contradicted)
+		visit(analysis, analysis->pending.items[--analysis->pending.len], &evidence);
+	return evidence;
+}
+
+static void settle(struct analysis *analysis, size_t first_tried, enum node_status status)
+{
+	while (analysis->tried.len > first_tried)
+		analysis->nodes.items[analysis->tried.items[--analysis->tried.len]].status = status;
+}
+
+static bool calls_are_aligned(const struct evidence *evidence)
+{
+	return evidence->aligned_calls && evidence->aligned_calls >= evidence->misaligned_calls;
+}
+
+/*
+ * Goes on past each call, once all that other paths reach has its state. The call may never
+ * return, so what follows it is dropped unless it bears the state out.
+ */
+static void follow_calls(struct analysis *analysis, struct evidence *whole)
+{
+	while (analysis->pending_calls.len && !whole->contradicted) {
+		size_t call_count = --analysis->pending_calls.len;
+		uint32_t call = analysis->pending_calls.items[call_count];
+		struct frame_state state = analysis->nodes.items[call].state;
+		uint32_t next = after_call(analysis, call);
+		struct evidence part;
+		bool is_needed;
+
+		if (next == NO_NODE || analysis->nodes.items[next].status != NODE_UNREACHED)
+			continue;
+		is_needed = analysis->nodes.items[next].needed_height != HEIGHT_UNKNOWN;
+		part = follow(analysis, next, state);
+		if (part.contradicted ||
+		    !(is_needed || part.confirmed || calls_are_aligned(&part) ||
+		      (part.jumps_at_entry && state.height != analysis->entry.height))) {
+			settle(analysis, part.first_tried, NODE_UNREACHED);
+			analysis->pending_calls.len = call_count;
+			whole->lost |= part.contradicted || part.lost;
+			continue;
 		}
+		whole->lost |= part.lost;
+		whole->aligned_calls += part.aligned_calls;
+		whole->misaligned_calls += part.misaligned_calls;
+		whole->confirmed |= part.returns;
 	}
 }
 
-static bool try_hypothesis(struct analysis *analysis, uint32_t index, struct frame_state state)
+/* `is_likely`: it takes no more than the lack of anything against it. */
+static bool try_hypothesis(struct analysis *analysis, uint32_t index, struct frame_state state,
+			   bool is_likely)
 {
 	const struct node *node = &analysis->nodes.items[index];
-	bool holds = node->is_called;
+	bool is_entry = state.height == analysis->entry.height, holds = node->is_called;
+	struct evidence evidence;
 
 	if (node->needed_height != HEIGHT_UNKNOWN && state.height != HEIGHT_UNKNOWN) {
 		if (node->needed_height != state.height && !node->is_called)
 			return false;
 		holds = true;
 	}
-	analysis->tried.len = analysis->pending.len = analysis->pending_calls.len = 0;
-	analysis->contradicted = analysis->confirmed = analysis->lost = false;
-	analysis->aligned_calls = analysis->misaligned_calls = 0;
-	reach(analysis, index, state);
-	explore(analysis);
-	if (!analysis->lost)
-		holds |= analysis->confirmed ||
-			 (analysis->aligned_calls &&
-			  analysis->aligned_calls >= analysis->misaligned_calls);
-	holds &= !analysis->contradicted;
-	array_for_each(tried, &analysis->tried)
-		analysis->nodes.items[*tried].status = holds ? NODE_PROVEN : NODE_UNREACHED;
+	analysis->pending_calls.len = 0;
+	evidence = follow(analysis, index, state);
+	follow_calls(analysis, &evidence);
+	holds |= !evidence.lost &&
+		 (evidence.confirmed || is_likely || (evidence.jumps_at_entry && !is_entry));
+	holds |= is_entry && calls_are_aligned(&evidence) &&
+		 (!evidence.lost || has_prologue(analysis, index));
+	holds &= !evidence.contradicted;
+	settle(analysis, 0, holds ? NODE_PROVEN : NODE_UNREACHED);
 	return holds;
 }
 
@@ -365,12 +425,15 @@ static void try_all(struct analysis *analysis, bool only_called)
 			jump = NULL;
 		if (node->status == NODE_UNREACHED && flow != FLOW_PADDING && flow < FLOW_TRAP &&
 		    (node->is_called || (starts_block && !only_called))) {
-			bool may_be_case = jump && !has_prologue(analysis, i) &&
-					   (node->needed_height != analysis->entry.height ||
-					    jump->state.height == analysis->entry.height);
+			bool is_function = has_prologue(analysis, i);
+			bool may_be_case = jump && !is_function &&
+					   node->needed_height != analysis->entry.height;
 
-			if (!may_be_case || !try_hypothesis(analysis, i, jump->state))
-				try_hypothesis(analysis, i, analysis->entry);
+			if (!may_be_case || !try_hypothesis(analysis, i, jump->state, false))
+				try_hypothesis(analysis, i, analysis->entry,
+					       node->is_referenced && !jump);
+			if (is_function && node->status == NODE_PROVEN)
+				jump = NULL;
 		}
 		if (flow == FLOW_INDIRECT_JUMP && node->status == NODE_PROVEN &&
 		    node->state.height != analysis->entry.height)

@@ -34,7 +34,7 @@ struct register_effect {
 struct instruction {
 	uint8_t size;
 	uint8_t flow;
-	bool has_target;
+	bool has_target;   /* it goes there or, with FLOW_NEXT, takes that address */
 	bool loses_sp;	   /* gives it a value that is not known; this comes before the rest */
 	int32_t target;	   /* from the instruction's own address */
 	int32_t sp_change; /* a call's own push does not count */

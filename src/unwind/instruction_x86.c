@@ -54,7 +54,7 @@ static const char two_byte_map[] = "MMMMx.....x.xM.B"
 
 struct fields {
 	uint8_t word_size;
-	bool short_operand, short_address, repeats, is_vector;
+	bool short_operand, short_address, repeats, is_vector, is_pc_relative;
 	uint8_t rex;
 	uint8_t map; /* 0 for one-byte opcodes, 1 after 0F, 2 after 0F 38, 3 after 0F 3A */
 	uint8_t opcode;
@@ -144,7 +144,8 @@ static void read_modrm(struct cursor *code, struct fields *fields)
 		low = sib & 7;
 	}
 	if (mode == 0 && low == 5) {
-		cursor_u32(code);
+		fields->is_pc_relative = fields->word_size == 8 && (modrm & 7) == 5;
+		fields->displacement = read_signed(code, 4);
 		return;
 	}
 	fields->displacement = read_signed(code, mode == 2 ? 4 : mode);
@@ -338,8 +339,12 @@ struct instruction instruction_decode_x86(const uint8_t *code, size_t size, uint
 		instruction.has_target = true;
 		instruction.target = (int32_t)(fields.immediate + instruction.size);
 	}
-	/* A call of the next instruction only pushes its address. */
-	if (fields.map == 0 && fields.opcode == 0xe8 && !fields.immediate)
+	if (fields.map == 0 && fields.opcode == 0x8d && fields.is_pc_relative) {
+		instruction.has_target = true;
+		instruction.target = (int32_t)(fields.displacement + instruction.size);
+	}
+	/* 32-bit code calls the next instruction to learn its address. */
+	if (word_size == 4 && fields.map == 0 && fields.opcode == 0xe8 && !fields.immediate)
 		return (struct instruction){ .size = instruction.size, .sp_change = -word_size };
 	return instruction;
 }

@@ -18,20 +18,12 @@ static bool walk_read(void *reader, __u64 address, void *to, __u32 size)
 static struct unwind_rule rule_at(struct unwind_tables *tables, const struct code_location *code)
 {
 	struct unwind_page page;
-	size_t low = 0, count;
+	size_t count;
 
 	if (!code->binary || code->offset >> UNWIND_PAGE_SHIFT > UINT32_MAX)
 		return (struct unwind_rule){ 0 };
 	page = unwind_tables_page(tables, code->binary, code->offset >> UNWIND_PAGE_SHIFT);
-	for (size_t high = page.count; high - low > 1;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (page.rows[middle].offset <= (uint16_t)code->offset)
-			low = middle;
-		else
-			high = middle;
-	}
-	return unwind_tables_rules(tables, &count)[page.rows[low].rule];
+	return unwind_tables_rules(tables, &count)[unwind_page_rule(page, code->offset)];
 }
 
 enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct code_map *code,

@@ -191,6 +191,21 @@ struct unwind_page unwind_tables_page(struct unwind_tables *tables, struct binar
 	return (struct unwind_page){ page->rows, page->count };
 }
 
+uint16_t unwind_page_rule(struct unwind_page page, uint64_t offset)
+{
+	size_t low = 0;
+
+	for (size_t high = page.count; high - low > 1;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (page.rows[middle].offset <= offset % UNWIND_PAGE_SIZE)
+			low = middle;
+		else
+			high = middle;
+	}
+	return page.rows[low].rule;
+}
+
 const struct unwind_rule *unwind_tables_rules(const struct unwind_tables *tables, size_t *count)
 {
 	*count = tables->rules.len;

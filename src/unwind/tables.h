@@ -34,6 +34,8 @@ DEFINE_AUTO_PTR(unwind_tables, unwind_tables_destroy)
  */
 struct unwind_page unwind_tables_page(struct unwind_tables *tables, struct binary *binary,
 				      uint32_t number);
+/* The index of the rule for a file offset in the page. */
+uint16_t unwind_page_rule(struct unwind_page page, uint64_t offset);
 /* The rules that rows refer to. The list only grows, and never past UNWIND_MAX_RULES. */
 const struct unwind_rule *unwind_tables_rules(const struct unwind_tables *tables, size_t *count);
 

@@ -1,0 +1,13 @@
+# Each tests/tools/NAME.c is a program that the tests run, linked with the product's code.
+
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+
+.PHONY: test-tools
+test-tools: $(TEST_TOOLS)
+test-programs: test-tools
+
+$(TEST_TOOLS): %: %.o $(BUILD)/libbpfflame.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+-include $(wildcard $(BUILD)/tests/tools/*.d)
