@@ -242,6 +242,29 @@ static bool run(struct machine *machine, struct cursor code)
 	return !code.failed;
 }
 
+/*
+ * Some of glibc's assembly has a record with no instructions, although it pushes registers. It is
+ * better left to be worked out from its code.
+ */
+static bool is_belied_by_code(const struct cfi_record *record, struct canvas *canvas)
+{
+	uint64_t end = MIN(record->end, canvas->code_end);
+
+	for (size_t i = 0; i < record->instructions.size; i++) {
+		if (record->instructions.data[i] != CFA_NOP)
+			return false;
+	}
+	for (uint64_t at = record->start;
+	     at >= canvas->code_start && at < end && canvas_spend(canvas, 4);) {
+		struct instruction instruction = canvas_decode(canvas, at, end);
+
+		if (instruction.sp_change)
+			return true;
+		at += instruction.size;
+	}
+	return false;
+}
+
 static bool paint_record(const struct cfi_record *record, struct canvas *canvas)
 {
 	struct machine machine;
@@ -255,6 +278,9 @@ static bool paint_record(const struct cfi_record *record, struct canvas *canvas)
 				  .is_signal_frame = record->is_signal_frame };
 	if (!run(&machine, record->initial_instructions))
 		return false;
+	if (machine.row.columns[CFI_RETURN].kind != CFI_UNDEFINED &&
+	    is_belied_by_code(record, canvas))
+		return true;
 	machine.initial = machine.row;
 	if (!run(&machine, record->instructions))
 		return false;

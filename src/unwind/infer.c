@@ -220,7 +220,8 @@ static bool has_prologue(const struct analysis *analysis, uint32_t index)
 			return false;
 		if (state.height == HEIGHT_UNKNOWN || state.lr_saved)
 			return true;
-		if (node->instruction.flow == FLOW_CALL)
+		/* A 32-bit function may first call a stub, to learn its own address. */
+		if (node->instruction.flow == FLOW_CALL && (count || analysis->entry.height != 4))
 			return state.height > analysis->entry.height && analysis->entry.height &&
 			       state.height % STACK_ALIGNMENT == 0;
 		index = next_node(analysis, index);

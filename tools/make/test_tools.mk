@@ -4,7 +4,6 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
 .PHONY: test-tools
 test-tools: $(TEST_TOOLS)
-test-programs: test-tools
 
 $(TEST_TOOLS): %: %.o $(BUILD)/libbpfflame.a
 	$(call say,LINK,$@)

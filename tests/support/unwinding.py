@@ -1,0 +1,75 @@
+"""Builds the programs that the unwinder's tests share."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from functools import cache
+
+from .needs import need_program
+from .product import BUILD, make
+from .workloads import SOURCES
+
+WITHOUT_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+
+
+@cache
+def tool(name, arm64=False):
+    """One of tests/tools."""
+    folder = BUILD / "arm64" if arm64 else BUILD
+    make("test-tools", *(["ARCH=arm64"] if arm64 else []), folder=folder)
+    return folder / "tests" / "tools" / name
+
+
+class Report:
+    """A tool's output: lines of detail, and then counts as JSON."""
+
+    def __init__(self, text):
+        self.text = text
+        self.__dict__.update(json.loads(text.splitlines()[-1]))
+
+    def __repr__(self):
+        return self.text[-3000:]
+
+
+def run_tool(name, *args):
+    result = subprocess.run([tool(name), *args], capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stderr
+    return Report(result.stdout)
+
+
+def build_go(source, *flags, **variables):
+    """Builds a Go workload once. BPFFLAME_TEST_GO may name another compiler."""
+    go = os.environ.get("BPFFLAME_TEST_GO") or need_program("go")
+    path = SOURCES / source
+    digest = hashlib.sha1(repr((go, flags, variables, path.read_bytes())).encode())
+    program = BUILD / "workloads" / digest.hexdigest()[:12] / path.stem
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        partial = program.with_name(f"partial.{os.getpid()}")
+        environment = os.environ | {"GOCACHE": str(BUILD / "go-cache"), "GOPROXY": "off",
+                                    "GOPATH": str(BUILD / "go-path"), **variables}
+        subprocess.run([go, "build", "-o", partial, *flags, path], env=environment, check=True)
+        partial.rename(program)
+    return program
+
+
+def section_span(path, name):
+    """A section's offset and size in its file."""
+    listing = subprocess.run(["readelf", "-SW", path], capture_output=True, text=True, check=True)
+    for line in listing.stdout.splitlines():
+        words = line.partition("]")[2].split()
+        if words[:1] == [name]:
+            return int(words[3], 16), int(words[4], 16)
+    raise AssertionError(f"{path} has no {name}")
+
+
+def copy_with_sections_filled(path, copy, names, byte):
+    shutil.copy(path, copy)
+    with open(copy, "r+b") as file:
+        for name in names:
+            offset, size = section_span(path, name)
+            file.seek(offset)
+            file.write(bytes([byte]) * size)
+    return copy
