@@ -19,11 +19,12 @@ struct unwind_source {
 	struct gopclntab *go;
 	struct cfi_section *eh_frame;
 	struct cfi_section *debug_frame;
+	const struct debug_search *search;
 	bool tried_debug_frame;
 	size_t memory;
 };
 
-struct unwind_source *unwind_source_create(struct binary *binary)
+struct unwind_source *unwind_source_create(struct binary *binary, const struct debug_search *search)
 {
 	AUTO_PTR(elf_layout) struct elf_layout *layout = elf_layout_create(binary);
 	const struct unwind_abi *abi =
@@ -34,6 +35,7 @@ struct unwind_source *unwind_source_create(struct binary *binary)
 		return NULL;
 	source = xcalloc(1, sizeof(*source));
 	source->abi = abi;
+	source->search = search;
 	source->go = gopclntab_create(layout);
 	source->eh_frame = cfi_section_open_eh_frame(layout);
 	source->layout = TAKE_PTR(layout);
@@ -51,15 +53,20 @@ void unwind_source_destroy(struct unwind_source *source)
 	free(source);
 }
 
-static void paint_debug_frame(struct unwind_source *source, struct canvas *canvas)
+/* Opening one means reading it whole, which the stubs that every file has do not justify. */
+static void open_debug_frame(struct unwind_source *source, const struct canvas *canvas)
 {
+	AUTO_PTR(elf_layout) struct elf_layout *debug = NULL;
+
 	/* Go's says less than its own table does. */
-	if (!source->tried_debug_frame && !source->go) {
-		source->tried_debug_frame = true;
-		source->debug_frame = cfi_section_open_debug_frame(source->layout);
-	}
-	if (source->debug_frame)
-		cfi_paint(source->debug_frame, canvas);
+	if (source->tried_debug_frame || source->go || !infer_has_missing_code(canvas))
+		return;
+	source->tried_debug_frame = true;
+	source->debug_frame = cfi_section_open_debug_frame(source->layout);
+	if (!source->debug_frame)
+		debug = debug_file_find(source->layout, source->search);
+	if (debug && debug->word_size == source->abi->word_size)
+		source->debug_frame = cfi_section_open_debug_frame(debug);
 }
 
 static void paint_layers(struct unwind_source *source, struct canvas *canvas)
@@ -68,7 +75,9 @@ static void paint_layers(struct unwind_source *source, struct canvas *canvas)
 		go_paint(source->go, canvas);
 	if (source->eh_frame)
 		cfi_paint(source->eh_frame, canvas);
-	paint_debug_frame(source, canvas);
+	open_debug_frame(source, canvas);
+	if (source->debug_frame)
+		cfi_paint(source->debug_frame, canvas);
 	plt_paint(canvas);
 	infer_paint(canvas);
 	trampolines_paint(canvas);

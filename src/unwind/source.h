@@ -1,12 +1,15 @@
 /* One file's unwind information, opened as far as its pages have needed it. */
 #pragma once
 
+#include "elf/debug_file.h"
 #include "unwind/canvas.h"
 
 struct unwind_source;
 
-/* NULL unless the binary is an ELF file of an architecture that can be unwound. */
-struct unwind_source *unwind_source_create(struct binary *binary);
+/* NULL unless the binary is an ELF file of an architecture that can be unwound. Borrows `search`.
+ */
+struct unwind_source *unwind_source_create(struct binary *binary,
+					   const struct debug_search *search);
 void unwind_source_destroy(struct unwind_source *source);
 
 /*

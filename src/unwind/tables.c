@@ -23,6 +23,7 @@ struct page {
 
 struct unwind_tables {
 	size_t budget;
+	struct debug_search debug_search;
 	struct table rules;
 	struct table files;
 	struct table pages;
@@ -41,6 +42,12 @@ struct unwind_tables *unwind_tables_create(size_t budget)
 	table_insert(&tables->rules, &UNWIND_RULE_OF(UNWIND_RULE_FRAME_POINTER), NULL);
 	table_insert(&tables->rules, &UNWIND_RULE_OF(UNWIND_RULE_UNSUPPORTED), NULL);
 	return tables;
+}
+
+void unwind_tables_set_debug_dirs(struct unwind_tables *tables, const char *const *dirs,
+				  size_t count)
+{
+	tables->debug_search = (struct debug_search){ .dirs = dirs, .dir_count = count };
 }
 
 static size_t page_bytes(const struct page *page)
@@ -160,7 +167,7 @@ static struct page *build_page(struct unwind_tables *tables, struct binary *bina
 	if (!file->binary)
 		file->binary = binary_ref(binary);
 	if (!file->source)
-		file->source = unwind_source_create(binary);
+		file->source = unwind_source_create(binary, &tables->debug_search);
 	if (file->source) {
 		ids = xmalloc(UNWIND_PAGE_SIZE * sizeof(*ids));
 		unwind_source_paint(file->source, key->number, &tables->rules, &file->rules_added,

@@ -28,9 +28,13 @@ struct unwind_tables *unwind_tables_create(size_t budget);
 void unwind_tables_destroy(struct unwind_tables *tables);
 DEFINE_AUTO_PTR(unwind_tables, unwind_tables_destroy)
 
+/* Where else to look for a .debug_frame. The folders must outlive the tables. */
+void unwind_tables_set_debug_dirs(struct unwind_tables *tables, const char *const *dirs,
+				  size_t count);
+
 /*
  * The table for file offsets from `number << UNWIND_PAGE_SHIFT` on. It lasts until the next call.
- * Code that has no usable unwind information gets rule 0.
+ * A file that is no ELF file, or cannot be read, gets rule 0.
  */
 struct unwind_page unwind_tables_page(struct unwind_tables *tables, struct binary *binary,
 				      uint32_t number);

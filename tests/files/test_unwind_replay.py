@@ -109,3 +109,11 @@ def test_rules_worked_out_from_instructions_match_the_compilers(library, tmp_pat
     report = run_tool("unwind_compare", library, bare)
     assert report.same > 200_000, report
     assert report.unknown < report.same / 10 and report.different < report.same / 400, report
+
+
+def test_a_debug_frame_is_taken_from_a_separate_debug_file(tmp_path):
+    program, debug = tmp_path / "program", tmp_path / "program.debug"
+    original = build("frame_shapes.c", "-g", *WITHOUT_TABLES)
+    subprocess.run(["objcopy", "--only-keep-debug", original, debug], check=True)
+    subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", original, program], check=True)
+    assert_all_whole(run_tool("unwind_steps", "marked", program))
