@@ -17,6 +17,7 @@ endef
 
 $(eval $(call feature,LIBDW,libdw,elfutils/libdw.h,))
 $(eval $(call feature,LZMA,liblzma,lzma.h,))
+$(eval $(call feature,ZSTD,libzstd,zstd.h,))
 $(eval $(call feature,LIBIBERTY,libiberty,libiberty/demangle.h,-liberty))
 $(eval $(call feature,LIBPFM,libpfm4,perfmon/pfmlib.h,))
 $(eval $(call feature,NCURSES,ncursesw,curses.h,))
