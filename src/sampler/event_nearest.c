@@ -76,11 +76,11 @@ static char *nearest_by_spelling(const struct event_request *request, enum event
 	bool is_probe = text_starts_with(name, "kprobe:") || text_starts_with(name, "uprobe:");
 	size_t skipped = is_probe ? (size_t)(strrchr(name, ':') + 1 - name) : 0;
 	AUTO_FREE char *wanted = xstrdup(name + skipped);
-	AUTO_FREE char *modifiers = event_cut_modifiers(wanted);
 	struct search search = { wanted, skipped, request->pmus, use,
 				 .distance = MIN(strlen(wanted) / 3, 6) + 2 };
 	const struct event_visitor visitor = { consider, &search };
 
+	free(event_cut_modifiers(wanted));
 	if (is_probe && pmus_find(request->pmus, *name == 'k' ? "kprobe" : "uprobe")) {
 		/* Candidates share the prefix only up to the file's name. */
 		if (strchr(name + strlen("uprobe:"), ':') ==

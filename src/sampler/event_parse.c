@@ -102,10 +102,11 @@ static int parse_colon_name(struct event *event, const struct event_request *req
 			    struct error *err)
 {
 	AUTO_FREE char *stem = xstrdup(request->name);
-	AUTO_FREE char *modifiers = event_cut_modifiers(stem);
 	struct error reason = { 0 };
-	int traced = strchr(stem, ':') ? event_parse_tracepoint(event, request, &reason) : 0, found;
+	int traced, found;
 
+	free(event_cut_modifiers(stem));
+	traced = strchr(stem, ':') ? event_parse_tracepoint(event, request, &reason) : 0;
 	if (traced > 0)
 		return 1;
 	found = event->class == EVENT_COUNTER && !event->sources.len
@@ -132,6 +133,17 @@ static int finish_weight(struct event *event, const char *weight, struct error *
 	return 0;
 }
 
+static int refuse(const char *name, struct error *err)
+{
+	AUTO_FREE char *stem = xstrndup(name, strcspn(name, ":"));
+
+	if (event_generic_find(stem, &(struct perf_event_attr){ 0 }))
+		return error_set(err, "the modifiers are u, k, h, p, G and H, not '%s'",
+				 name + strlen(stem));
+	error_set(err, "unknown event '%s'", name);
+	return event_error_code(err, ENOENT);
+}
+
 int event_parse(struct event *event, const struct event_request *request, struct error *err)
 {
 	const char *name = request->name;
@@ -140,6 +152,8 @@ int event_parse(struct event *event, const struct event_request *request, struct
 	*event = (struct event){ .name = xstrdup(name) };
 	if (!*name || strlen(name) > NAME_LIMIT)
 		return error_set(err, "an event's name cannot be %s", *name ? "so long" : "empty");
+	if (*name == '{')
+		return error_set(err, "groups in braces are not supported; name the events alone");
 	found = event_parse_probe(event, request, err);
 	if (!found)
 		found = parse_counter(event, request, parse_kernel_name, err);
@@ -149,6 +163,5 @@ int event_parse(struct event *event, const struct event_request *request, struct
 		found = parse_counter(event, request, event_parse_vendor, err);
 	if (found)
 		return found < 0 ? -1 : finish_weight(event, request->weight, err);
-	error_set(err, "unknown event '%s'", name);
-	return event_error_code(err, ENOENT);
+	return refuse(name, err);
 }
