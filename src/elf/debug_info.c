@@ -286,6 +286,21 @@ static const char *function_name(struct debug_info *info, struct entry entry)
 	return known->name ? intern_get(&info->names, known->name) : NULL;
 }
 
+/* libdw leaves a path relative unless it is directly in the compiler's working folder. */
+static const char *full_path(struct debug_info *info, struct unit *unit, const char *path)
+{
+	AUTO_FREE char *joined = NULL;
+	const char *folder;
+
+	if (!path || path[0] == '/')
+		return path;
+	folder = unit_string(unit, &unit->root, DW_AT_comp_dir, shared_file(info));
+	if (!folder || folder[0] != '/')
+		return path;
+	joined = xasprintf("%s/%s", folder, path + (text_starts_with(path, "./") ? 2 : 0));
+	return intern_get(&info->names, intern_string(&info->names, joined));
+}
+
 /* A frame has reached the place from which the next one was called. */
 static void add_lines(struct debug_info *info, struct unit *unit, struct scope_chain *chain,
 		      uint64_t address)
@@ -299,6 +314,8 @@ static void add_lines(struct debug_info *info, struct unit *unit, struct scope_c
 				unit, unit_number(unit, &chain->entries[i], DW_AT_call_file));
 	}
 	frame->file = unit_source_at(unit, address, &frame->line);
+	for (struct debug_frame *each = info->frames; each <= frame; each++)
+		each->file = full_path(info, unit, each->file);
 }
 
 const struct debug_frame *debug_info_find(struct debug_info *info, uint64_t address, bool lines,
