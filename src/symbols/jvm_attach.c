@@ -5,7 +5,6 @@
  */
 #include "symbols/jvm_attach.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -19,6 +18,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "process/status.h"
 #include "symbols/runtime.h"
 
 #define TIMEOUT_NS (5 * NS_PER_S)
@@ -55,41 +55,29 @@ static uint64_t status_field(const char *status, const char *key, int index, int
 /* Whether the pid has not passed to a later process. */
 static bool is_same_process(const struct process_handle *process)
 {
-	AUTO_FREE char *stat = file_read("/proc/%d/stat", process->pid);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	uint64_t booted = clock_wall() - clock_read(CLOCK_BOOTTIME);
-
-	for (int number = 2; field && number < 22; number++) /* to starttime */
-		field = strchr(field + 1, ' ');
-	return field && !process->retired &&
-	       booted + strtoull(field, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK)) <=
-		       process->start_ns + START_SLACK_NS;
+	return !process->retired &&
+	       clock_wall() - task_age_ns(process->pid) <= process->start_ns + START_SLACK_NS;
 }
 
-/* HotSpot starts this thread last of all, and it is the one that acts on SIGQUIT. */
+/* HotSpot starts this thread late in its start-up, and it is the one that acts on SIGQUIT. */
 static bool has_signal_dispatcher(pid_t pid)
 {
-	const struct dirent *task;
-	bool found = false;
-	char path[32];
-	DIR *tasks;
+	AUTO_ARRAY pid_list threads = { 0 };
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = opendir(path);
-	while (tasks && !found && (task = readdir(tasks))) {
-		AUTO_FREE char *name = file_read("%s/%s/comm", path, task->d_name);
+	task_list_threads(pid, &threads);
+	array_for_each(tid, &threads) {
+		AUTO_FREE char *name = file_read("/proc/%d/task/%d/comm", pid, *tid);
 
-		found = name && text_starts_with(name, "Signal Dispatch");
+		if (name && text_starts_with(name, "Signal Dispatch"))
+			return true;
 	}
-	if (tasks)
-		closedir(tasks);
-	return found;
+	return false;
 }
 
 static const char *reason_not_to_signal(pid_t pid, const char *status)
 {
 	if (runtime_maps(pid, "/libj9vm"))
-		return "it is OpenJ9, which has no Compiler.perfmap; start it with -XX:+PerfTool";
+		return "it is OpenJ9, which has no Compiler.perfmap";
 	if (runtime_has_option(pid, "+DisableAttachMechanism"))
 		return "it was started with -XX:+DisableAttachMechanism";
 	if (!(status_field(status, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1))
