@@ -112,14 +112,14 @@ static struct elf_layout *finish(struct hunt *hunt)
 	return hunt->found;
 }
 
-static char *read_link_section(const struct elf_layout *layout, const char *name, struct cursor *in)
+static struct cursor read_link_section(const struct elf_layout *layout, const char *name,
+				       char buffer[PATH_MAX])
 {
 	const struct elf_section *section = elf_find_section(layout, name);
 	size_t size = section ? MIN(section->size, PATH_MAX) : 0;
-	char *data = section ? elf_read_range(layout, section->offset, size) : NULL;
+	bool found = section && binary_read(layout->binary, section->offset, buffer, size);
 
-	*in = cursor_over(data, size);
-	return data;
+	return cursor_over(found ? buffer : NULL, size);
 }
 
 static char *folder_of(const char *path)
@@ -139,8 +139,8 @@ static void try_debuglink(struct hunt *hunt, const struct elf_layout *layout)
 {
 	struct root *root = binary_root(layout->binary);
 	AUTO_FREE char *folder = folder_of(binary_path(layout->binary));
-	struct cursor in;
-	AUTO_FREE char *data = read_link_section(layout, ".gnu_debuglink", &in);
+	char buffer[PATH_MAX];
+	struct cursor in = read_link_section(layout, ".gnu_debuglink", buffer);
 	const char *name = cursor_string(&in);
 
 	cursor_bytes(&in, -in.at % 4);
@@ -192,8 +192,8 @@ struct elf_layout *debug_file_find_shared(const struct elf_layout *debug,
 	};
 	struct root *root = binary_root(debug->binary);
 	AUTO_FREE char *folder = folder_of(hunt.owner);
-	struct cursor in;
-	AUTO_FREE char *data = read_link_section(debug, ".gnu_debugaltlink", &in);
+	char buffer[PATH_MAX];
+	struct cursor in = read_link_section(debug, ".gnu_debugaltlink", buffer);
 	const char *path = cursor_string(&in);
 
 	if (!elf_format_build_id(in.data + in.at, cursor_left(&in), build_id))

@@ -23,6 +23,7 @@ struct entry {
 struct kallsyms {
 	ARRAY(struct entry) entries;
 	ARRAY(char) names;
+	uint32_t last_name;
 	struct intern modules;
 	uint64_t text_start;
 	uint64_t text_end;
@@ -57,28 +58,50 @@ static bool parse_line(char *text, struct line *line)
 
 static bool names_a_function(const struct line *line)
 {
-	const char *name = line->name;
-
-	return ((line->type | 0x20) == 't' || (line->type | 0x20) == 'w') && name[0] != '$' &&
-	       name[0] != '.' && !text_starts_with(name, "__pfx_") &&
-	       !text_starts_with(name, "__cfi_") && strcmp(name, "_etext") != 0;
+	return ((line->type | 0x20) == 't' || (line->type | 0x20) == 'w') && line->name[0] != '$' &&
+	       line->name[0] != '.' && strcmp(line->name, "_etext") != 0;
 }
 
-static unsigned alias_rank(const struct line *line)
+const char *kallsyms_function_of(const char *name)
 {
-	const char *name = line->name;
+	bool is_preamble = text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
+
+	return is_preamble ? name + strlen("__pfx_") : name;
+}
+
+bool kallsyms_may_be_poor_alias(const char *name)
+{
+	/*
+	 * The linker's marks for the bounds of sections share addresses with real functions, and
+	 * the 32-bit entry of a system call without arguments is also the 64-bit one.
+	 */
+	return name[0] == '_' &&
+	       (text_ends_with(name, "text_start") || text_ends_with(name, "text_end") ||
+		text_starts_with(name, "__start_") || !strcmp(name, "_stext") ||
+		!strcmp(name, "_text") || text_starts_with(name, "__ia32_sys_"));
+}
+
+static unsigned alias_rank(const char *name, char type)
+{
 	size_t underscores = strspn(name, "_");
 
-	/* The linker's marks for the bounds of sections share addresses with real functions. */
-	if (underscores && (text_ends_with(name, "_start") || text_ends_with(name, "_end") ||
-			    text_starts_with(name, "__start_") || !strcmp(name, "_stext") ||
-			    !strcmp(name, "_text")))
+	if (kallsyms_may_be_poor_alias(name))
 		return 1;
-	/* The 32-bit entry of a system call without arguments is an alias of the 64-bit one. */
-	if (text_starts_with(name, "__ia32_"))
-		return 2;
-	return 16 + ((line->type | 0x20) == 't') * 16 + (4 - MIN(underscores, 4)) * 2 +
-	       (line->type == 'T');
+	return 16 + ((type | 0x20) == 't') * 16 + (4 - MIN(underscores, 4)) * 2 + (type == 'T');
+}
+
+/* A function follows its preamble, with which it shares a name. */
+static uint32_t store_name(struct kallsyms *symbols, const char *name)
+{
+	size_t size = strlen(name) + 1;
+
+	if (strcmp(symbols->names.items + symbols->last_name, name) != 0) {
+		symbols->last_name = symbols->names.len;
+		array_reserve(&symbols->names, symbols->names.len + size);
+		memcpy(symbols->names.items + symbols->names.len, name, size);
+		symbols->names.len += size;
+	}
+	return symbols->last_name;
 }
 
 static void add_line(void *context, char *text)
@@ -97,14 +120,11 @@ static void add_line(void *context, char *text)
 		return;
 	entry.address = line.address;
 	if (names_a_function(&line)) {
-		size_t size = strlen(line.name) + 1;
+		const char *name = kallsyms_function_of(line.name);
 
-		entry.name = symbols->names.len;
+		entry.name = store_name(symbols, name);
 		entry.module = line.module ? intern_string(&symbols->modules, line.module) : 0;
-		entry.rank = alias_rank(&line);
-		array_reserve(&symbols->names, symbols->names.len + size);
-		memcpy(symbols->names.items + symbols->names.len, line.name, size);
-		symbols->names.len += size;
+		entry.rank = alias_rank(name, line.type);
 	}
 	if (symbols->entries.len &&
 	    entry.address < symbols->entries.items[symbols->entries.len - 1].address)

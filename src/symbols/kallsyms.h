@@ -26,3 +26,8 @@ bool kallsyms_find(const struct kallsyms *symbols, uint64_t address, struct kall
 
 /* The address of _stext, which comes early in the list; 0 if it is hidden. */
 uint64_t kallsyms_read_text_start(int fd);
+
+/* The name itself, unless it marks the checks or padding that come before a function. */
+const char *kallsyms_function_of(const char *name);
+/* Whether it is of a kind that often shares its address with a better name. */
+bool kallsyms_may_be_poor_alias(const char *name);

@@ -37,8 +37,9 @@ struct kernel_names {
 
 	struct kernel_lookup lookup;
 	char answer[640];
-	struct kallsyms *snapshot; /* read only where there is no `lookup` */
+	struct kallsyms *snapshot; /* read only where `lookup` does not serve */
 	bool snapshot_read;
+	bool lookup_works;
 
 	module_list modules;
 	bool modules_checked; /* in this batch */
@@ -225,7 +226,7 @@ static bool parse_answer(char *answer, struct kallsyms_match *match)
 	*plus = '\0';
 	if (module)
 		module[2 + strcspn(module + 2, " ]")] = '\0';
-	match->name = answer;
+	match->name = kallsyms_function_of(answer);
 	match->module = module ? module + 2 : is_bpf(answer) ? "bpf" : NULL;
 	return true;
 }
@@ -248,8 +249,13 @@ static bool find_current(struct kernel_names *kernel, uint64_t address,
 	const struct kernel_lookup *lookup = &kernel->lookup;
 
 	if (lookup->describe &&
-	    lookup->describe(lookup->context, address, kernel->answer, sizeof(kernel->answer)))
-		return parse_answer(kernel->answer, match);
+	    lookup->describe(lookup->context, address, kernel->answer, sizeof(kernel->answer))) {
+		kernel->lookup_works = true;
+		if (!parse_answer(kernel->answer, match))
+			return false;
+		if (match->module || !kallsyms_may_be_poor_alias(match->name))
+			return true;
+	}
 	return snapshot(kernel) && kallsyms_find(kernel->snapshot, address, match) &&
 	       !is_outside_its_module(kernel, address, match->module);
 }
@@ -279,7 +285,7 @@ bool kernel_names_find(struct kernel_names *kernel, uint64_t address, struct tim
 		if (visit->arrived > when.last || visit->departed < when.first) {
 			/* What is listed now came later, or what a snapshot lists has gone. */
 			replaced |= visit->arrived > when.last ||
-				    (visit->name && !kernel->lookup.describe);
+				    (visit->name && !kernel->lookup_works);
 			continue;
 		}
 		if (!visit->name || (name && strcmp(name, visit->name) != 0))

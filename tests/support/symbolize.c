@@ -20,7 +20,7 @@ static void print_message(UNUSED void *context, UNUSED enum log_level level, con
 static const char *option(int argc, char **argv, const char *flag)
 {
 	for (int i = 1; i + 1 < argc; i++)
-		if (!strcmp(argv[i], flag))
+		if (argv[i] && !strcmp(argv[i], flag))
 			return argv[i + 1];
 	return NULL;
 }

@@ -70,6 +70,7 @@ TEST(shuffled_lines_with_modules_are_named)
 	AUTO_PTR(kernel_names) struct kernel_names *kernel = create(*state, NULL);
 
 	expect(kernel, TEXT + 1, "startup");
+	expect(kernel, TEXT + 0xf8, "schedule");
 	expect(kernel, TEXT + 0x100, "schedule");
 	expect(kernel, TEXT + 0x3ff, "__x64_sys_getpid");
 	expect(kernel, MODULES + 0x1010, "nf_hook nf_tables");
@@ -85,7 +86,7 @@ TEST(an_address_past_the_code_is_not_named_after_the_last_function)
 	AUTO_PTR(kernel_names) struct kernel_names *kernel = create(*state, NULL);
 
 	expect(kernel, TEXT - 1, "");
-	expect(kernel, TEXT + 0xf8, "");
+	expect(kernel, TEXT + 0x1000000, "");
 	expect(kernel, TEXT + 0x400, "");
 	expect(kernel, MODULES + 0x1800, "");
 	expect(kernel, MODULES + 0x2200, "");
