@@ -343,6 +343,9 @@ struct instruction instruction_decode_x86(const uint8_t *code, size_t size, uint
 		instruction.has_target = true;
 		instruction.target = (int32_t)(fields.displacement + instruction.size);
 	}
+	/* call *%gs:16 is a system call, and needs no aligned stack. */
+	if (word_size == 4 && instruction.size == 7 && memcmp(code, "\x65\xff\x15\x10", 4) == 0)
+		instruction.flow = FLOW_NEXT;
 	/* 32-bit code calls the next instruction to learn its address. */
 	if (word_size == 4 && fields.map == 0 && fields.opcode == 0xe8 && !fields.immediate)
 		return (struct instruction){ .size = instruction.size, .sp_change = -word_size };

@@ -166,6 +166,17 @@ bool listing_has_prologue(const struct listing *listing, uint32_t index)
 	return false;
 }
 
+/* 32-bit code calls a stub for its own address, and then adds the distance to its GOT. */
+static bool adds_to_own_address(const struct listing *listing, const struct node *node)
+{
+	const uint8_t *code = listing->canvas->code + node->offset;
+
+	if (listing->canvas->abi->machine != EM_386 || node->instruction.sp_change)
+		return false;
+	return code[0] == 0x05 ||
+	       (node->instruction.size == 6 && code[0] == 0x81 && code[1] >> 3 == 0x18);
+}
+
 uint32_t listing_after_call(const struct listing *listing, uint32_t call)
 {
 	int32_t height = listing->nodes.items[call].state.height;
@@ -181,6 +192,8 @@ uint32_t listing_after_call(const struct listing *listing, uint32_t call)
 	next = &listing->nodes.items[index];
 	if (next->is_called)
 		return NO_NODE;
+	if (adds_to_own_address(listing, next))
+		return first;
 	if (next->needed_height == HEIGHT_UNKNOWN) {
 		bool is_function =
 			next->is_referenced || listing_has_prologue(listing, index) ||

@@ -108,7 +108,9 @@ def test_rules_worked_out_from_instructions_match_the_compilers(library, tmp_pat
     bare = copy_with_sections_filled(library, tmp_path / "bare", [".eh_frame", ".eh_frame_hdr"], 0)
     report = run_tool("unwind_compare", library, bare)
     assert report.same > 200_000, report
-    assert report.unknown < report.same / 10 and report.different < report.same / 400, report
+    assert report.unknown < report.same / 10, report
+    # The tables of i386's string functions are themselves wrong for hundreds of instructions.
+    assert report.different < report.same / (250 if "lib32" in library else 400), report
 
 
 def test_a_debug_frame_is_taken_from_a_separate_debug_file(tmp_path):

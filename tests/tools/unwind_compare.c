@@ -52,7 +52,7 @@ static void compare_function(const struct side sides[2], const struct elf_layout
 {
 	uint64_t size = record->end - record->start, offset;
 	AUTO_FREE uint8_t *code = NULL;
-	bool is_reported = false;
+	uint64_t before = counts->different;
 
 	if (elf_address_to_offset(layout, record->start, &offset))
 		code = elf_read_range(layout, offset, size);
@@ -72,16 +72,16 @@ static void compare_function(const struct side sides[2], const struct elf_layout
 		} else if (inferred.kind == UNWIND_RULE_CFA && agree(&table, &inferred)) {
 			counts->same++;
 		} else {
-			counts->different++;
-			if (!is_reported)
+			if (counts->different++ == before)
 				printf("%" PRIx64 " in %" PRIx64 ": r%d%+d, not r%d%+d\n",
 				       record->start + at, record->start, table.cfa_register,
 				       table.cfa_offset, inferred.cfa_register,
 				       inferred.cfa_offset);
-			is_reported = true;
 		}
 		at += instruction.size;
 	}
+	if (counts->different > before)
+		printf("  and %" PRIu64 " more\n", counts->different - before - 1);
 }
 
 int main(int argc, char **argv)
