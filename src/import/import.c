@@ -14,8 +14,8 @@ enum {
 
 /* Where votes are equal, the earlier one wins. */
 static const struct import_format *const formats[] = {
-	&import_pprof,
-	&import_folded,
+	&import_pprof, &import_pmcstat, &import_bpftrace, &import_perf,
+	&import_stap,  &import_dtrace,	&import_folded,
 };
 
 struct poll {
@@ -115,13 +115,11 @@ static int choose_value(struct profile *profile, const char *name, struct error 
 static int report_bad_lines(const struct importer *importer, const char *format, struct error *err)
 {
 	if (!importer->profile->samples.len)
-		return error_set(err,
-				 "expected %s stacks, but there are none: line %" PRIu64
-				 " is the first that cannot be read",
-				 format, importer->first_bad_line);
-	log_warning(importer->log,
-		    "%s: skipped %s bad line%s, the first at line %" PRIu64 " (read as %s)",
-		    importer->name, units_count(importer->bad_lines).text,
+		return error_set(err, "expected %s stacks, but there are none: line %" PRIu64
+				 " is the first that cannot be read", format,
+				 importer->first_bad_line);
+	log_warning(importer->log, "%s: skipped %s bad line%s, the first at line %" PRIu64
+		    " (read as %s)", importer->name, units_count(importer->bad_lines).text,
 		    importer->bad_lines == 1 ? "" : "s", importer->first_bad_line, format);
 	return 0;
 }
@@ -163,6 +161,6 @@ struct profile *import_source(struct source *source, const char *name,
 
 struct profile *import_memory(const void *data, size_t size, const char *name, struct error *err)
 {
-	return import_source(source_of_memory(data, size), name, &(struct import_options){ 0 },
-			     NULL, err);
+	return import_source(source_of_memory(data, size), name, &(struct import_options){ 0 }, NULL,
+			     err);
 }

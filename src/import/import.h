@@ -14,19 +14,22 @@ struct perf_options {
 	bool tid;
 	bool addrs;
 	bool srcline;
-	const char *event_filter; /* NULL for the first event in the input */
 };
 
 /* All zeros is the default. */
 struct import_options {
 	const char *format;	 /* NULL to detect it */
 	const char *sample_type; /* the value to show; NULL for the input's default */
+	const char *event; /* to keep; NULL for the first in the input */
 	bool ordered;		 /* keep the samples' order */
 	bool show_lines;	 /* frames read `name (file:line)` where the input has lines */
-	/* For tools' text, which has no suffixes of its own: the kinds to leave unmarked. */
-	bool plain_kernel;
-	bool plain_jit;
-	bool plain_inlines;
+	/*
+	 * Mark the frames of other tools' text as the stackcollapse scripts do: kernel and JIT frames
+	 * only on request, and perf's inlined frames never.
+	 */
+	bool as_scripts;
+	bool mark_kernel;
+	bool mark_jit;
 	/* Which labels to make from perf's text, by enum group_key. comm is always made. */
 	bool labels[GROUP_KEY_COUNT];
 	struct perf_options perf;

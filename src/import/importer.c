@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "base/writer.h"
 
 void importer_deinit(struct importer *importer)
 {
@@ -60,10 +61,10 @@ void importer_add(struct importer *importer, uint32_t labels, const double *valu
 enum frame_kind importer_kind(const struct importer *importer, enum frame_kind kind)
 {
 	bool jit = kind == FRAME_JIT || kind == FRAME_JAVA || kind == FRAME_JAVASCRIPT;
-	bool plain = jit ? importer->options->plain_jit
-			 : kind == FRAME_KERNEL && importer->options->plain_kernel;
+	const struct import_options *options = importer->options;
+	bool unwanted = jit ? !options->mark_jit : kind == FRAME_KERNEL && !options->mark_kernel;
 
-	return plain ? FRAME_NATIVE : kind;
+	return options->as_scripts && unwanted ? FRAME_NATIVE : kind;
 }
 
 uint32_t importer_string(struct importer *importer, struct span text)
@@ -86,5 +87,29 @@ uint32_t importer_frame(struct importer *importer, struct span name, enum frame_
 
 	frame.kind = importer_kind(importer, kind);
 	frame.module = importer_module(importer, module);
+	return profile_add_frame(importer->profile, &frame);
+}
+
+uint32_t importer_unnamed_frame(struct importer *importer, struct span address, enum frame_kind kind, struct span module)
+{
+	AUTO(writer_deinit) struct writer name = { 0 };
+	struct span file = module.size ? span_basename(module) : span_of("unknown");
+
+	writer_char(&name, '[');
+	writer_bytes(&name, file.data, file.size);
+	if (importer->options->perf.addrs) {
+		writer_string(&name, " <");
+		writer_bytes(&name, address.data, address.size);
+		writer_char(&name, '>');
+	}
+	writer_char(&name, ']');
+	return importer_frame(importer, (struct span){ name.data, name.len }, kind, module);
+}
+
+uint32_t importer_inlined(struct importer *importer, uint32_t id)
+{
+	struct frame frame = *profile_frame(importer->profile, id);
+
+	frame.flags |= FRAME_INLINED;
 	return profile_add_frame(importer->profile, &frame);
 }

@@ -65,3 +65,10 @@ uint32_t importer_module(struct importer *importer, struct span path);
 /* A frame with a name, a kind that goes through importer_kind(), and a module that may be empty. */
 uint32_t importer_frame(struct importer *importer, struct span name, enum frame_kind kind,
 			struct span module);
+/*
+ * A frame with no symbol: `[libfoo.so]`, or `[unknown]` for an empty module. Under --addrs,
+ * `[libfoo.so <ADDRESS>]`.
+ */
+uint32_t importer_unnamed_frame(struct importer *importer, struct span address, enum frame_kind kind, struct span module);
+/* The same frame, as inlined into its caller. */
+uint32_t importer_inlined(struct importer *importer, uint32_t frame);

@@ -35,6 +35,56 @@ struct span symbol_cut_module(struct span *symbol)
 	return module;
 }
 
+/* Go's `net/http.(*Client).Do`. */
+static bool is_go_method(struct span symbol)
+{
+	size_t at = span_find(symbol, ".(");
+
+	return at != SPAN_NOT_FOUND && span_has(span_from(symbol, at), ").");
+}
+
+static bool is_operator_sign(char c)
+{
+	return c == '<' || c == '>' || c == '=' || c == '-';
+}
+
+struct span symbol_without_parameters(struct span symbol)
+{
+	size_t nesting = 0;
+
+	if (!span_has(symbol, "(") || is_go_method(symbol))
+		return symbol;
+	for (struct span rest = symbol; rest.size;) {
+		char c = rest.data[0];
+
+		if (span_cut_prefix(&rest, "(anonymous namespace)") || span_cut_prefix(&rest, "operator()"))
+			continue;
+		if (span_cut_prefix(&rest, "operator")) {
+			rest = span_from(rest, span_count(rest, is_operator_sign));
+			continue;
+		}
+		if (c == '(' && !nesting && rest.data != symbol.data)
+			return span_head(symbol, symbol.size - rest.size);
+		/* Template arguments and `{lambda(int)#1}` have parentheses of their own. */
+		nesting += c == '<' || c == '{';
+		nesting -= nesting && (c == '>' || c == '}');
+		rest = span_from(rest, 1);
+	}
+	return symbol;
+}
+
+bool symbol_cut_inlined(struct span *symbol, struct span *inlined)
+{
+	size_t at = span_find_last(*symbol, "->");
+
+	if (at == SPAN_NOT_FOUND || !at || at + 2 == symbol->size || symbol->data[at + 2] == ' ' ||
+	    span_ends(span_head(*symbol, at), "operator"))
+		return false;
+	*inlined = span_from(*symbol, at + 2);
+	symbol->size = at;
+	return true;
+}
+
 bool symbol_is_address(struct span text)
 {
 	return span_cut_prefix(&text, "0x") && span_is_all(text, is_hex);

@@ -8,6 +8,10 @@
 bool symbol_cut_offset(struct span *symbol);
 /* Splits `symbol (module)`, and leaves the symbol. Returns the module, or an empty span. */
 struct span symbol_cut_module(struct span *symbol);
+/* Without its parameter list and what follows. */
+struct span symbol_without_parameters(struct span symbol);
+/* Moves the innermost function out of `outer->inlined->innermost`, and tells if there was one. */
+bool symbol_cut_inlined(struct span *symbol, struct span *inlined);
 /* Whether the text is `0x` and hex digits. */
 bool symbol_is_address(struct span text);
 bool symbol_is_kernel_address(uint64_t address);

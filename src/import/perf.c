@@ -1,0 +1,349 @@
+/* The output of `perf script`: for each sample a header, then its frames from the leaf up. */
+#include "base/clock.h"
+#include "import/event_choice.h"
+#include "import/perf_frames.h"
+#include "import/perf_header.h"
+
+
+enum sample_state {
+	BETWEEN_SAMPLES,
+	DOUBTFUL, /* after a line that is a header only if frames follow it */
+	IN_SAMPLE,
+	IN_BAD_SAMPLE, /* frames whose header could not be read */
+};
+
+/* What a header's names and IDs come to. */
+struct task {
+	uint32_t frame; /* 0 where there is no name */
+	uint32_t labels;
+};
+
+struct perf_reader {
+	struct importer *importer;
+	struct perf_frames frames;
+	struct event_choice events;
+	struct intern task_keys;
+	ARRAY(struct task) tasks; /* by key ID, less one */
+	struct writer scratch;
+
+	enum sample_state state;
+	uint64_t header_line;
+	struct writer doubtful_line;
+	struct task task;
+	double values[2];
+	bool kept;
+	bool has_header;
+	bool frame_in_header; /* so there is no call chain */
+	bool after_blank;
+	bool after_frame;
+
+	bool seen_sample, seen_sure_header, seen_period;
+	double first_time, last_time;
+};
+
+static void perf_reader_deinit(struct perf_reader *reader)
+{
+	perf_frames_deinit(&reader->frames);
+	event_choice_deinit(&reader->events);
+	intern_deinit(&reader->task_keys);
+	array_deinit(&reader->tasks);
+	writer_deinit(&reader->scratch);
+	writer_deinit(&reader->doubtful_line);
+}
+
+static bool is_sure(const struct perf_header *header)
+{
+	return header->time.size || (header->event.size && (header->tid.size || header->period.size));
+}
+
+static unsigned vote(struct span line)
+{
+	struct perf_frame_line parts;
+	struct perf_header header;
+
+	if (span_starts(line, "# captured on"))
+		return 4;
+	if (perf_frame_split(line, &parts) && (line.data[0] == '\t' || parts.module.size))
+		return 4;
+	header = perf_header_parse(line);
+	if (is_sure(&header))
+		return header.time.size && !header.tid.size && !header.event.size ? 0 : 8;
+	/* A folded line has no run of spaces. */
+	return perf_header_frame(&header).size && is_space(line.data[0]) && !span_is_all(span_trim(line), is_digit) ? 2 : 0;
+}
+
+static void write_span(struct writer *out, struct span span)
+{
+	writer_bytes(out, span.data, span.size);
+}
+
+static uint32_t take_string(struct perf_reader *reader)
+{
+	uint32_t id = profile_add_text(reader->importer->profile, writer_text(&reader->scratch), reader->scratch.len);
+
+	reader->scratch.len = 0;
+	return id;
+}
+
+static void write_comm(struct writer *out, struct span comm)
+{
+	for (size_t i = 0; i < comm.size; i++)
+		writer_char(out, comm.data[i] == ' ' ? '_' : comm.data[i]);
+}
+
+/* `comm`, `comm-PID` or `comm-PID/TID`, with `?` for an ID that perf did not print. */
+static uint32_t task_frame(struct perf_reader *reader, const struct perf_header *header)
+{
+	const struct perf_options *options = &reader->importer->options->perf;
+	struct frame frame = { .kind = FRAME_GROUP };
+
+	write_comm(&reader->scratch, header->comm);
+	if (options->pid || options->tid) {
+		writer_char(&reader->scratch, '-');
+		write_span(&reader->scratch, header->pid.size ? header->pid : span_of("?"));
+	}
+	if (options->tid) {
+		writer_char(&reader->scratch, '/');
+		write_span(&reader->scratch, header->tid.size ? header->tid : span_of("?"));
+	}
+	frame.name = take_string(reader);
+	return frame.name ? profile_add_frame(reader->importer->profile, &frame) : 0;
+}
+
+static uint32_t task_labels(struct perf_reader *reader, const struct perf_header *header)
+{
+	struct importer *importer = reader->importer;
+	const bool *wanted = importer->options->labels;
+	struct label labels[GROUP_KEY_COUNT] = { 0 };
+	uint64_t cpu;
+
+	write_comm(&reader->scratch, header->comm);
+	labels[GROUP_COMM].value = take_string(reader);
+	if (wanted[GROUP_PID] && header->pid.size)
+		labels[GROUP_PID].value = importer_string(importer, header->pid);
+	if (wanted[GROUP_THREAD] && header->tid.size) {
+		write_comm(&reader->scratch, header->comm);
+		writer_char(&reader->scratch, '/');
+		write_span(&reader->scratch, header->tid);
+		labels[GROUP_THREAD].value = take_string(reader);
+	}
+	if (wanted[GROUP_CPU] && span_to_u64(header->cpu, &cpu)) {
+		writer_u64(&reader->scratch, cpu);
+		labels[GROUP_CPU].value = take_string(reader);
+	}
+	for (enum group_key key = 0; key < GROUP_KEY_COUNT; key++)
+		labels[key].key = profile_add_string(importer->profile, group_key_name(key));
+	return profile_add_labels(importer->profile, labels, GROUP_KEY_COUNT);
+}
+
+static void add_to_key(struct writer *key, struct span field, bool wanted)
+{
+	writer_bytes(key, field.data, wanted ? field.size : 0);
+	writer_char(key, '\n');
+}
+
+/* The key has only the fields that are shown, so that memory does not follow the others. */
+static struct task find_task(struct perf_reader *reader, const struct perf_header *header)
+{
+	const struct import_options *options = reader->importer->options;
+	struct writer *key = &reader->scratch;
+	uint32_t id;
+
+	add_to_key(key, header->comm, true);
+	add_to_key(key, header->pid, options->perf.pid || options->perf.tid || options->labels[GROUP_PID]);
+	add_to_key(key, header->tid, options->perf.tid || options->labels[GROUP_THREAD]);
+	add_to_key(key, header->cpu, options->labels[GROUP_CPU]);
+	id = intern_bytes(&reader->task_keys, key->data, key->len);
+	key->len = 0;
+	if (id > reader->tasks.len) {
+		struct task task = { .frame = task_frame(reader, header) };
+
+		task.labels = task_labels(reader, header);
+		array_push(&reader->tasks, task);
+	}
+	return reader->tasks.items[id - 1];
+}
+
+static void end_sample(struct perf_reader *reader)
+{
+	struct importer *importer = reader->importer;
+
+	if (reader->state == IN_SAMPLE && reader->kept) {
+		perf_frames_finish(&reader->frames);
+		if (reader->task.frame)
+			importer_push(importer, reader->task.frame);
+		importer_add(importer, reader->task.labels, reader->values);
+	}
+	/* Before the first sample, such lines are a banner. */
+	if (reader->state == IN_BAD_SAMPLE || (reader->state == DOUBTFUL && reader->seen_sample))
+		importer_skip_lines(importer, reader->header_line, 1 + importer->frames.len);
+	importer->frames.len = 0;
+	reader->state = BETWEEN_SAMPLES;
+	reader->frame_in_header = false;
+}
+
+static void note_time(struct perf_reader *reader, struct span text)
+{
+	double time;
+
+	if (!span_to_count(text, &time))
+		return;
+	if (!(reader->first_time > 0) || time < reader->first_time)
+		reader->first_time = time;
+	reader->last_time = MAX(reader->last_time, time);
+}
+
+static void start_sample(struct perf_reader *reader, const struct perf_header *header)
+{
+	struct span frame = perf_header_frame(header);
+	uint64_t period = 1;
+
+	reader->state = IN_SAMPLE;
+	reader->seen_sample = true;
+	reader->has_header = header->comm.size || header->tid.size || header->cpu.size ||
+			     header->time.size || header->period.size || header->event.size;
+	reader->kept = !span_starts(span_trim(header->rest), "PERF_RECORD_") &&
+		       !span_starts(header->event, "PERF_RECORD_") &&
+		       event_choice_keeps(&reader->events, reader->importer, header->event);
+	if (reader->kept) {
+		reader->seen_period |= header->period.size && span_to_u64(header->period, &period);
+		reader->values[0] = 1;
+		reader->values[1] = (double)period;
+		reader->task = find_task(reader, header);
+		note_time(reader, header->time);
+	}
+	reader->frame_in_header = frame.size && perf_frames_add(&reader->frames, frame);
+	reader->after_frame = reader->frame_in_header;
+}
+
+/* Makes sure that a sample is open for the frame on this line. */
+static void expect_frame(struct perf_reader *reader)
+{
+	struct perf_header header = { .rest = span_of("") };
+
+	/* With no headers, blank lines are all that separates the samples. */
+	if (reader->state == IN_SAMPLE && reader->after_blank && !reader->has_header)
+		end_sample(reader);
+	if (reader->state == DOUBTFUL && reader->seen_sure_header) {
+		reader->state = IN_BAD_SAMPLE;
+	} else if (reader->state == DOUBTFUL) {
+		header = perf_header_parse((struct span){ reader->doubtful_line.data, reader->doubtful_line.len });
+		start_sample(reader, &header);
+	} else if (reader->state == BETWEEN_SAMPLES) {
+		start_sample(reader, &header);
+	}
+	/* What looked like a frame in the header was a data address, or a tracepoint's field. */
+	if (reader->frame_in_header)
+		reader->importer->frames.len = 0;
+	reader->frame_in_header = false;
+	reader->after_frame = true;
+}
+
+static bool in_call_chain(const struct perf_reader *reader)
+{
+	return reader->state >= IN_SAMPLE && !reader->frame_in_header && !reader->after_blank;
+}
+
+static bool is_source_line(struct span line)
+{
+	span_cut_suffix(&line, " (inlined)");
+	return span_starts(line, "  ") && !span_starts(line, "   ") &&
+	       (span_ends(line, "]") || span_ends(span_head(line, line.size - span_count_back(line, is_digit)), ":"));
+}
+
+/* perf indents a frame with a tab, but pasted text has spaces or nothing. */
+static bool is_frame(const struct perf_reader *reader, struct span line, const struct perf_header *header)
+{
+	struct perf_frame_line parts;
+
+	if (header->time.size || reader->frame_in_header || !perf_frame_split(line, &parts))
+		return false;
+	if (is_sure(header))
+		return in_call_chain(reader) && parts.module.size && !perf_header_frame(header).size;
+	return reader->state != BETWEEN_SAMPLES && (parts.module.size || (in_call_chain(reader) && is_space(line.data[0])));
+}
+
+static void read_other_line(struct perf_reader *reader, struct span line)
+{
+	struct perf_header header = perf_header_parse(line);
+	bool after_frame = reader->after_frame;
+
+	reader->after_frame = false;
+	if (line.data[0] == '#' && !(is_sure(&header) && header.tid.size && header.time.size))
+		return;
+	if (after_frame && reader->importer->frames.len && !is_sure(&header) && is_source_line(line)) {
+		perf_frames_add_source(&reader->frames, line);
+	} else if (is_frame(reader, line, &header)) {
+		expect_frame(reader);
+		perf_frames_add(&reader->frames, line);
+	} else if (is_sure(&header) || (!reader->seen_sure_header && perf_header_frame(&header).size)) {
+		end_sample(reader);
+		reader->seen_sure_header |= is_sure(&header);
+		start_sample(reader, &header);
+	} else if (span_starts(line, "PERF_RECORD_")) {
+		end_sample(reader);
+	} else if (in_call_chain(reader)) {
+		importer_skip_line(reader->importer);
+	} else {
+		end_sample(reader);
+		reader->state = DOUBTFUL;
+		reader->header_line = reader->importer->lines.number;
+		reader->doubtful_line.len = 0;
+		write_span(&reader->doubtful_line, line);
+	}
+}
+
+static void read_line(struct perf_reader *reader, struct span line)
+{
+	struct perf_frame_line parts;
+
+	if (in_call_chain(reader) && perf_frames_add_known(&reader->frames, line)) {
+		reader->after_frame = true;
+	} else if (line.data[0] == '\t' && perf_frame_split(line, &parts)) {
+		expect_frame(reader);
+		perf_frames_add(&reader->frames, line);
+	} else {
+		read_other_line(reader, line);
+	}
+}
+
+static void describe(const struct perf_reader *reader)
+{
+	struct profile *profile = reader->importer->profile;
+	const struct perf_options *options = &reader->importer->options->perf;
+	const char *event = profile_string(profile, profile->info.event);
+	double seconds = reader->last_time - reader->first_time;
+
+	if (strcmp(event, "cpu-clock") == 0 || strcmp(event, "task-clock") == 0)
+		profile_set_value_type(profile, 1, "cpu", "nanoseconds");
+	else
+		profile_set_value_type(profile, 1, *event ? event : "events", "count");
+	profile->value_count = reader->seen_period ? 2 : 1;
+	profile->shown = profile->value_count - 1;
+	profile->info.duration_ns = seconds < 1e9 ? (uint64_t)(seconds * NS_PER_S) : 0;
+	if (!options->pid && !options->tid)
+		group_list_record(profile, &GROUP_LIST_DEFAULT);
+}
+
+static int read_perf(struct importer *importer, struct error *err)
+{
+	AUTO(perf_reader_deinit)
+	struct perf_reader reader = { .importer = importer, .frames = { .importer = importer } };
+	struct span line;
+
+	importer->profile->value_count = 2;
+	while (lines_next(&importer->lines, &line)) {
+		if (line.size)
+			read_line(&reader, line);
+		reader.after_blank = !line.size;
+	}
+	/* An input that is all banner is not perf's. */
+	reader.seen_sample = true;
+	end_sample(&reader);
+	if (event_choice_finish(&reader.events, importer, err) < 0)
+		return -1;
+	describe(&reader);
+	return 0;
+}
+
+const struct import_format import_perf = { "perf", vote, read_perf };
