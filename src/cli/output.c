@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "export/folded.h"
 #include "export/formats.h"
+#include "profile/diff.h"
 #include "profile/filter.h"
 
 struct destination {
@@ -88,6 +89,8 @@ static int add_destination(struct outputs *outputs, const char *path,
 	const struct export_format *format = export_format_of_path(path) ?: fallback;
 	struct destination *added;
 
+	if (outputs->options->txt_is_default && format == export_format_named("text"))
+		format = fallback;
 	array_push(&outputs->destinations,
 		   (struct destination){ format, atomic_file_open(path, err), NULL });
 	added = &outputs->destinations.items[outputs->destinations.len - 1];
@@ -163,6 +166,15 @@ bool outputs_use_stdout(const struct outputs *outputs)
 	return false;
 }
 
+bool outputs_only_draw(const struct outputs *outputs)
+{
+	array_for_each(destination, &outputs->destinations) {
+		if (!destination->format->is_graph)
+			return false;
+	}
+	return true;
+}
+
 bool outputs_keep_labels(const struct outputs *outputs)
 {
 	array_for_each(destination, &outputs->destinations) {
@@ -182,18 +194,29 @@ bool outputs_keep_timeline(const struct outputs *outputs)
 }
 
 static int write_destination(const struct outputs *outputs, const struct destination *destination,
-			     const struct profile *profile, struct error *err)
+			     struct profile *profile, struct error *err)
 {
+	const struct export_format *format = destination->format;
+	enum normalization normalize = outputs->options->normalize;
 	int stream = atomic_file_stream(destination->file);
 	const struct export_options options = {
 		.graph = &outputs->options->graph,
+		.text = &outputs->options->text,
 		.annotate = !outputs->options->no_annotate,
 		.columns = stream < 0 ? 0 : console_width(stream, 0),
 	};
 	struct writer *out = atomic_file_writer(destination->file);
+	double *saved = NULL;
+	int result;
 
-	if (destination->format->write(profile, &options, out, err) < 0 ||
-	    atomic_file_commit(destination->file, err) < 0)
+	/* Text compares shares, which scaling cannot change but rounding could. */
+	if (format->is_graph ? normalize != NORMALIZE_NONE
+			     : normalize == NORMALIZE_ALL && format != export_format_named("text"))
+		saved = diff_normalize(profile, !format->is_graph);
+	result = format->write(profile, &options, out, err);
+	if (saved)
+		diff_restore(profile, saved);
+	if (result < 0 || atomic_file_commit(destination->file, err) < 0)
 		return -1;
 	if (destination->made_name)
 		console_print("saved as %s, since a terminal cannot show it",

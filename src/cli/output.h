@@ -4,7 +4,15 @@
 #include "base/log.h"
 #include "cli/options.h"
 #include "export/graph_options.h"
+#include "export/text.h"
 #include "profile/profile.h"
+
+/* Which outputs of a differential profile have "before" scaled to the total of "after". */
+enum normalization {
+	NORMALIZE_NONE,
+	NORMALIZE_GRAPHS,
+	NORMALIZE_ALL,
+};
 
 struct output_options {
 	string_list paths;
@@ -13,6 +21,10 @@ struct output_options {
 	string_list exclude;
 	bool no_annotate;
 	struct graph_options graph;
+	/* Set by a command, with flags of its own. */
+	struct text_options text;
+	enum normalization normalize;
+	bool txt_is_default; /* .txt means the default format, not a report */
 };
 
 void output_options_init(struct output_options *options);
@@ -35,6 +47,8 @@ DEFINE_AUTO_PTR(outputs, outputs_destroy)
 
 /* Whether a profile will go to standard output, or to a file that is the same stream. */
 bool outputs_use_stdout(const struct outputs *outputs);
+/* Whether every output is a graph. */
+bool outputs_only_draw(const struct outputs *outputs);
 /* Whether some format shows labels (pprof, HTML), and whether one shows intervals (HTML). */
 bool outputs_keep_labels(const struct outputs *outputs);
 bool outputs_keep_timeline(const struct outputs *outputs);

@@ -2,8 +2,10 @@
 
 #include <strings.h>
 
+#include "export/caption.h"
 #include "export/folded.h"
 #include "export/pprof.h"
+#include "export/speedscope.h"
 #include "export/svg.h"
 
 static int write_svg(const struct profile *profile, const struct export_options *options,
@@ -26,10 +28,25 @@ static int write_pprof(const struct profile *profile, UNUSED const struct export
 	return 0;
 }
 
+static int write_speedscope(const struct profile *profile, const struct export_options *options,
+			    struct writer *out, UNUSED struct error *err)
+{
+	speedscope_write(profile, caption_title(profile, options->graph), out);
+	return 0;
+}
+
+static int write_text(const struct profile *profile, const struct export_options *options,
+		      struct writer *out, struct error *err)
+{
+	return text_write(profile, options->text, options->graph, options->columns, out, err);
+}
+
 static const struct export_format formats[] = {
-	{ "svg", { ".svg" }, .write = write_svg },
+	{ "svg", { ".svg" }, .is_graph = true, .write = write_svg },
 	{ "folded", { ".folded" }, .suits_terminal = true, .write = write_folded },
 	{ "pprof", { ".pb.gz", ".pprof" }, .shows_labels = true, .write = write_pprof },
+	{ "speedscope", { ".speedscope.json" }, .suits_terminal = true, .write = write_speedscope },
+	{ "text", { ".txt" }, .suits_terminal = true, .write = write_text },
 };
 
 const struct export_format *export_format_named(const char *name)

@@ -3,13 +3,15 @@
 
 #include "base/writer.h"
 #include "export/graph_options.h"
+#include "export/text.h"
 #include "profile/profile.h"
 
 /* In the table's order. */
-#define EXPORT_FORMAT_NAMES "svg|folded|pprof"
+#define EXPORT_FORMAT_NAMES "svg|folded|pprof|speedscope|text"
 
 struct export_options {
 	const struct graph_options *graph;
+	const struct text_options *text;
 	bool annotate;	  /* folded text has suffixes */
 	unsigned columns; /* of the terminal, for text; 0 for no limit */
 };
@@ -17,6 +19,7 @@ struct export_options {
 struct export_format {
 	const char *name;
 	const char *extensions[2]; /* the first is the usual one */
+	bool is_graph;
 	bool suits_terminal;
 	bool shows_labels;
 	bool shows_timeline;

@@ -91,8 +91,16 @@ static unsigned vote(struct span line)
 static bool is_kernel_entry(const char *name)
 {
 	static const char *const prefixes[] = {
-		"entry_SYS",	 "entry_INT80",	  "asm_",	 "ret_from_fork", "secondary_startup_64",
-		"common_startup_64", "el0t_",	  "el0_sync",	 "__secondary_switched", "__primary_switched",
+		"entry_SYS",
+		"entry_INT80",
+		"asm_",
+		"ret_from_fork",
+		"secondary_startup_64",
+		"common_startup_64",
+		"el0t_",
+		"el0_sync",
+		"__secondary_switched",
+		"__primary_switched",
 		"0xffff",
 	};
 
@@ -111,7 +119,8 @@ static void end_stack(struct bpftrace_reader *reader)
 	uint32_t *frames = importer->frames.items;
 	size_t start = reader->stack_start, count = importer->frames.len - start;
 
-	if (count && is_kernel_entry(profile_string(profile, profile_frame(profile, frames[start + count - 1])->name))) {
+	if (count && is_kernel_entry(profile_string(
+			     profile, profile_frame(profile, frames[start + count - 1])->name))) {
 		AUTO_FREE uint32_t *kernel = xmemdup(frames + start, count * sizeof(*frames));
 
 		memmove(frames + count, frames, start * sizeof(*frames));
@@ -158,8 +167,8 @@ static void read_key_values(struct bpftrace_reader *reader, struct span text)
 		if (!span_has(value, "("))
 			span_cut_suffix(&value, ")");
 		if (value.size)
-			array_push(&reader->roots,
-				   importer_frame(reader->importer, value, FRAME_GROUP, span_of("")));
+			array_push(&reader->roots, importer_frame(reader->importer, value,
+								  FRAME_GROUP, span_of("")));
 		text = span_from(text, MIN(comma + 1, text.size));
 	}
 	if (!reader->in_key && !reader->in_histogram)
@@ -189,7 +198,9 @@ static void read_frame(struct importer *importer, struct span line)
 		symbol = span_trim(rest);
 		module = symbol_cut_module(&symbol);
 		module.size = span_is(module, FRAME_NAME_UNKNOWN) ? 0 : module.size;
-		kind = symbol_is_kernel_address(span_hex_value(address)) ? FRAME_KERNEL : symbol_kind_of_module(module);
+		kind = symbol_is_kernel_address(span_hex_value(address))
+			       ? FRAME_KERNEL
+			       : symbol_kind_of_module(module);
 	}
 	if (!cut_decimal_offset(&symbol))
 		symbol_cut_offset(&symbol);
@@ -223,7 +234,8 @@ static void read_line(struct bpftrace_reader *reader, struct span line)
 		read_frame(reader->importer, line);
 	} else if (!reader->in_histogram || !read_bucket(reader, line)) {
 		end_entry(reader);
-		if (!map_name_size(line, ':') && !span_starts(line, "Attach") && !span_is(line, "^C"))
+		if (!map_name_size(line, ':') && !span_starts(line, "Attach") &&
+		    !span_is(line, "^C"))
 			importer_skip_line(reader->importer);
 	}
 }
@@ -238,7 +250,8 @@ static void separate_maps(struct bpftrace_reader *reader)
 
 	for (size_t i = 0; i < samples.len; i++) {
 		const struct sample *sample = table_at(&samples, i);
-		struct frame root = { profile_label_value(profile, sample->key.labels, LABEL_MAP), .kind = FRAME_GROUP };
+		struct frame root = { profile_label_value(profile, sample->key.labels, LABEL_MAP),
+				      .kind = FRAME_GROUP };
 
 		if (maps && !table_find(&reader->maps_with_stacks, &sample->key.labels))
 			continue;

@@ -68,7 +68,8 @@ static void add_frames(struct dtrace_reader *reader, struct span text)
 	reader->is_sure |= is_sure_frame(text);
 	symbol_cut_offset(&text);
 	while (symbol_cut_inlined(&text, &inner))
-		importer_push(importer, importer_inlined(importer, frame_of(importer, inner, module)));
+		importer_push(importer,
+			      importer_inlined(importer, frame_of(importer, inner, module)));
 	importer_push(importer, frame_of(importer, text, module));
 }
 

@@ -35,7 +35,8 @@ static struct span plain_name(struct span event)
 		event.size = slash == SPAN_NOT_FOUND ? event.size : slash;
 	} else if (slash != SPAN_NOT_FOUND && slash && span_ends(event, "/")) {
 		/* Terms, as in cycles/period=1000/. */
-		if (span_has(event, "period=") || span_has(event, "freq=") || span_has(event, "call-graph="))
+		if (span_has(event, "period=") || span_has(event, "freq=") ||
+		    span_has(event, "call-graph="))
 			event.size = slash;
 	}
 	name = span_head(event, event.size - span_count_back(event, is_modifier));
@@ -48,7 +49,8 @@ static bool decide(struct event_choice *choice, const char *wanted, struct span 
 	struct span name = plain_name(event);
 	struct writer *chosen = &choice->chosen;
 	bool keep = wanted ? span_is(event, wanted) || span_is(name, wanted)
-			   : !chosen->len || span_equals(name, (struct span){ chosen->data, chosen->len });
+			   : !chosen->len ||
+				     span_equals(name, (struct span){ chosen->data, chosen->len });
 
 	if (keep && !chosen->len)
 		writer_bytes(chosen, name.data, name.size);
@@ -84,13 +86,15 @@ int event_choice_finish(struct event_choice *choice, struct importer *importer, 
 	struct profile *profile = importer->profile;
 	const char *wanted = importer->options->event;
 
-	profile->info.event = profile_add_text(profile, writer_text(&choice->chosen), choice->chosen.len);
+	profile->info.event =
+		profile_add_text(profile, writer_text(&choice->chosen), choice->chosen.len);
 	if (wanted && !profile->info.event && choice->dropped.len)
 		return error_set(err, "it has no event '%s', only %s", wanted,
 				 writer_text(&choice->dropped));
 	if (!wanted && choice->dropped.len)
 		log_warning(importer->log,
 			    "%s: kept the event %s and left out %s; --event-filter picks another",
-			    importer->name, writer_text(&choice->chosen), writer_text(&choice->dropped));
+			    importer->name, writer_text(&choice->chosen),
+			    writer_text(&choice->dropped));
 	return 0;
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "base/writer.h"
 #include "import/decode.h"
 #include "import/importer.h"
 
@@ -97,29 +96,16 @@ static const struct import_format *choose_format(struct importer *importer, stru
 	return format;
 }
 
-static int choose_value(struct profile *profile, const char *name, struct error *err)
-{
-	AUTO(writer_deinit) struct writer names = { 0 };
-	int index = profile_find_value(profile, name);
-
-	if (index >= 0 && !profile->differential)
-		profile->shown = index;
-	if (index >= 0 || !profile->samples.len)
-		return 0;
-	for (unsigned i = 0; i < profile->value_count; i++)
-		writer_printf(&names, "%s%s", i ? ", " : "",
-			      profile_string(profile, profile->value_types[i].name));
-	return error_set(err, "it has no sample type '%s', only %s", name, writer_text(&names));
-}
-
 static int report_bad_lines(const struct importer *importer, const char *format, struct error *err)
 {
 	if (!importer->profile->samples.len)
-		return error_set(err, "expected %s stacks, but there are none: line %" PRIu64
-				 " is the first that cannot be read", format,
-				 importer->first_bad_line);
-	log_warning(importer->log, "%s: skipped %s bad line%s, the first at line %" PRIu64
-		    " (read as %s)", importer->name, units_count(importer->bad_lines).text,
+		return error_set(err,
+				 "expected %s stacks, but there are none: line %" PRIu64
+				 " is the first that cannot be read",
+				 format, importer->first_bad_line);
+	log_warning(importer->log,
+		    "%s: skipped %s bad line%s, the first at line %" PRIu64 " (read as %s)",
+		    importer->name, units_count(importer->bad_lines).text,
 		    importer->bad_lines == 1 ? "" : "s", importer->first_bad_line, format);
 	return 0;
 }
@@ -127,7 +113,6 @@ static int report_bad_lines(const struct importer *importer, const char *format,
 static int run(struct importer *importer, struct error *err)
 {
 	const struct import_format *format = choose_format(importer, err);
-	const char *sample_type = importer->options->sample_type;
 	int result = format ? format->read(importer, err) : -1;
 
 	/* A stream that broke off explains whatever the reader made of it. */
@@ -136,7 +121,7 @@ static int run(struct importer *importer, struct error *err)
 	log_debug(importer->log, "%s: read as %s", importer->name, format->name);
 	if (importer->bad_lines && report_bad_lines(importer, format->name, err) < 0)
 		return -1;
-	return sample_type ? choose_value(importer->profile, sample_type, err) : 0;
+	return profile_show_value(importer->profile, importer->options->sample_type, err);
 }
 
 struct profile *import_source(struct source *source, const char *name,
@@ -161,6 +146,6 @@ struct profile *import_source(struct source *source, const char *name,
 
 struct profile *import_memory(const void *data, size_t size, const char *name, struct error *err)
 {
-	return import_source(source_of_memory(data, size), name, &(struct import_options){ 0 }, NULL,
-			     err);
+	return import_source(source_of_memory(data, size), name, &(struct import_options){ 0 },
+			     NULL, err);
 }

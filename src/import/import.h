@@ -20,12 +20,12 @@ struct perf_options {
 struct import_options {
 	const char *format;	 /* NULL to detect it */
 	const char *sample_type; /* the value to show; NULL for the input's default */
-	const char *event; /* to keep; NULL for the first in the input */
+	const char *event;	 /* to keep; NULL for the first in the input */
 	bool ordered;		 /* keep the samples' order */
 	bool show_lines;	 /* frames read `name (file:line)` where the input has lines */
 	/*
-	 * Mark the frames of other tools' text as the stackcollapse scripts do: kernel and JIT frames
-	 * only on request, and perf's inlined frames never.
+	 * Mark the frames of other tools' text as the stackcollapse scripts do: kernel and JIT
+	 * frames only on request, and perf's inlined frames never.
 	 */
 	bool as_scripts;
 	bool mark_kernel;

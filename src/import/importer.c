@@ -90,7 +90,8 @@ uint32_t importer_frame(struct importer *importer, struct span name, enum frame_
 	return profile_add_frame(importer->profile, &frame);
 }
 
-uint32_t importer_unnamed_frame(struct importer *importer, struct span address, enum frame_kind kind, struct span module)
+uint32_t importer_unnamed_frame(struct importer *importer, struct span address,
+				enum frame_kind kind, struct span module)
 {
 	AUTO(writer_deinit) struct writer name = { 0 };
 	struct span file = module.size ? span_basename(module) : span_of("unknown");

@@ -69,6 +69,7 @@ uint32_t importer_frame(struct importer *importer, struct span name, enum frame_
  * A frame with no symbol: `[libfoo.so]`, or `[unknown]` for an empty module. Under --addrs,
  * `[libfoo.so <ADDRESS>]`.
  */
-uint32_t importer_unnamed_frame(struct importer *importer, struct span address, enum frame_kind kind, struct span module);
+uint32_t importer_unnamed_frame(struct importer *importer, struct span address,
+				enum frame_kind kind, struct span module);
 /* The same frame, as inlined into its caller. */
 uint32_t importer_inlined(struct importer *importer, uint32_t frame);

@@ -4,7 +4,6 @@
 #include "import/perf_frames.h"
 #include "import/perf_header.h"
 
-
 enum sample_state {
 	BETWEEN_SAMPLES,
 	DOUBTFUL, /* after a line that is a header only if frames follow it */
@@ -53,7 +52,8 @@ static void perf_reader_deinit(struct perf_reader *reader)
 
 static bool is_sure(const struct perf_header *header)
 {
-	return header->time.size || (header->event.size && (header->tid.size || header->period.size));
+	return header->time.size ||
+	       (header->event.size && (header->tid.size || header->period.size));
 }
 
 static unsigned vote(struct span line)
@@ -69,7 +69,10 @@ static unsigned vote(struct span line)
 	if (is_sure(&header))
 		return header.time.size && !header.tid.size && !header.event.size ? 0 : 8;
 	/* A folded line has no run of spaces. */
-	return perf_header_frame(&header).size && is_space(line.data[0]) && !span_is_all(span_trim(line), is_digit) ? 2 : 0;
+	return perf_header_frame(&header).size && is_space(line.data[0]) &&
+			       !span_is_all(span_trim(line), is_digit)
+		       ? 2
+		       : 0;
 }
 
 static void write_span(struct writer *out, struct span span)
@@ -79,7 +82,8 @@ static void write_span(struct writer *out, struct span span)
 
 static uint32_t take_string(struct perf_reader *reader)
 {
-	uint32_t id = profile_add_text(reader->importer->profile, writer_text(&reader->scratch), reader->scratch.len);
+	uint32_t id = profile_add_text(reader->importer->profile, writer_text(&reader->scratch),
+				       reader->scratch.len);
 
 	reader->scratch.len = 0;
 	return id;
@@ -150,7 +154,8 @@ static struct task find_task(struct perf_reader *reader, const struct perf_heade
 	uint32_t id;
 
 	add_to_key(key, header->comm, true);
-	add_to_key(key, header->pid, options->perf.pid || options->perf.tid || options->labels[GROUP_PID]);
+	add_to_key(key, header->pid,
+		   options->perf.pid || options->perf.tid || options->labels[GROUP_PID]);
 	add_to_key(key, header->tid, options->perf.tid || options->labels[GROUP_THREAD]);
 	add_to_key(key, header->cpu, options->labels[GROUP_CPU]);
 	id = intern_bytes(&reader->task_keys, key->data, key->len);
@@ -227,7 +232,8 @@ static void expect_frame(struct perf_reader *reader)
 	if (reader->state == DOUBTFUL && reader->seen_sure_header) {
 		reader->state = IN_BAD_SAMPLE;
 	} else if (reader->state == DOUBTFUL) {
-		header = perf_header_parse((struct span){ reader->doubtful_line.data, reader->doubtful_line.len });
+		header = perf_header_parse(
+			(struct span){ reader->doubtful_line.data, reader->doubtful_line.len });
 		start_sample(reader, &header);
 	} else if (reader->state == BETWEEN_SAMPLES) {
 		start_sample(reader, &header);
@@ -248,19 +254,23 @@ static bool is_source_line(struct span line)
 {
 	span_cut_suffix(&line, " (inlined)");
 	return span_starts(line, "  ") && !span_starts(line, "   ") &&
-	       (span_ends(line, "]") || span_ends(span_head(line, line.size - span_count_back(line, is_digit)), ":"));
+	       (span_ends(line, "]") ||
+		span_ends(span_head(line, line.size - span_count_back(line, is_digit)), ":"));
 }
 
 /* perf indents a frame with a tab, but pasted text has spaces or nothing. */
-static bool is_frame(const struct perf_reader *reader, struct span line, const struct perf_header *header)
+static bool is_frame(const struct perf_reader *reader, struct span line,
+		     const struct perf_header *header)
 {
 	struct perf_frame_line parts;
 
 	if (header->time.size || reader->frame_in_header || !perf_frame_split(line, &parts))
 		return false;
 	if (is_sure(header))
-		return in_call_chain(reader) && parts.module.size && !perf_header_frame(header).size;
-	return reader->state != BETWEEN_SAMPLES && (parts.module.size || (in_call_chain(reader) && is_space(line.data[0])));
+		return in_call_chain(reader) && parts.module.size &&
+		       !perf_header_frame(header).size;
+	return reader->state != BETWEEN_SAMPLES &&
+	       (parts.module.size || (in_call_chain(reader) && is_space(line.data[0])));
 }
 
 static void read_other_line(struct perf_reader *reader, struct span line)
@@ -271,12 +281,14 @@ static void read_other_line(struct perf_reader *reader, struct span line)
 	reader->after_frame = false;
 	if (line.data[0] == '#' && !(is_sure(&header) && header.tid.size && header.time.size))
 		return;
-	if (after_frame && reader->importer->frames.len && !is_sure(&header) && is_source_line(line)) {
+	if (after_frame && reader->importer->frames.len && !is_sure(&header) &&
+	    is_source_line(line)) {
 		perf_frames_add_source(&reader->frames, line);
 	} else if (is_frame(reader, line, &header)) {
 		expect_frame(reader);
 		perf_frames_add(&reader->frames, line);
-	} else if (is_sure(&header) || (!reader->seen_sure_header && perf_header_frame(&header).size)) {
+	} else if (is_sure(&header) ||
+		   (!reader->seen_sure_header && perf_header_frame(&header).size)) {
 		end_sample(reader);
 		reader->seen_sure_header |= is_sure(&header);
 		start_sample(reader, &header);

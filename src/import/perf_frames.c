@@ -31,18 +31,23 @@ bool perf_frame_split(struct span line, struct perf_frame_line *parts)
 	return true;
 }
 
-/* `Ljava/io/File;::open`, as the JVM's agents write it. */
+static bool is_in_word(char c)
+{
+	return !strchr(" :;/(<", c);
+}
+
+/* `Ljava/io/File;::open` or `Ljava/io/File::open`, as the JVM's agents write it. */
 static bool is_java_signature(struct span symbol)
 {
-	size_t end = span_find(symbol, ";");
+	struct span rest = span_from(symbol, span_count(symbol, is_in_word));
 
-	return span_starts(symbol, "L") && end != SPAN_NOT_FOUND &&
-	       !span_has(span_head(symbol, end), " ");
+	return span_starts(symbol, "L") && (span_starts(rest, "/") || span_starts(rest, ";"));
 }
 
 static enum frame_kind kind_of_jit_code(struct span symbol)
 {
-	static const char *const v8_tags[] = { "JS:", "LazyCompile:", "Function:", "Script:", "Eval:", "RegExp:" };
+	static const char *const v8_tags[] = { "JS:",	  "LazyCompile:", "Function:",
+					       "Script:", "Eval:",	  "RegExp:" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(v8_tags); i++) {
 		if (span_starts(symbol, v8_tags[i]))
@@ -51,7 +56,8 @@ static enum frame_kind kind_of_jit_code(struct span symbol)
 	return is_java_signature(symbol) ? FRAME_JAVA : FRAME_JIT;
 }
 
-static enum frame_kind kind_of(const struct importer *importer, struct span module, uint64_t address)
+static enum frame_kind kind_of(const struct importer *importer, struct span module,
+			       uint64_t address)
 {
 	/* stackcollapse-perf.pl goes by the module alone, and takes the vDSO for the kernel. */
 	if (importer->options->as_scripts && span_is(module, "[vdso]"))
@@ -95,10 +101,12 @@ static struct perf_known_line parse_line(struct perf_frames *frames, struct perf
 	known.unnamed = !parts.symbol.size || span_is(parts.symbol, FRAME_NAME_UNKNOWN);
 	while (kind == FRAME_JIT && symbol_cut_inlined(&parts.symbol, &inner))
 		array_push(&frames->known_frames,
-			   importer_inlined(importer, named_frame(importer, inner, kind, parts.module)));
+			   importer_inlined(importer,
+					    named_frame(importer, inner, kind, parts.module)));
 	array_push(&frames->known_frames,
-		   known.unnamed ? importer_unnamed_frame(importer, parts.address, kind, parts.module)
-				 : named_frame(importer, parts.symbol, kind, parts.module));
+		   known.unnamed
+			   ? importer_unnamed_frame(importer, parts.address, kind, parts.module)
+			   : named_frame(importer, parts.symbol, kind, parts.module));
 	known.count = frames->known_frames.len - known.first;
 	return known;
 }
@@ -110,7 +118,8 @@ static inline void add_line(struct perf_frames *frames, uint32_t text)
 
 	for (uint32_t i = 0; i < known->count; i++) {
 		frames->origins.len = importer->frames.len;
-		array_push(&frames->origins, (struct perf_origin){ known->address, known->inlined });
+		array_push(&frames->origins,
+			   (struct perf_origin){ known->address, known->inlined });
 		importer_push(importer, frames->known_frames.items[known->first + i]);
 	}
 	frames->has_inlines |= known->inlined;
@@ -159,7 +168,8 @@ static uint32_t name_with_source(struct importer *importer, uint32_t name, struc
 			writer_char(&text, source.data[i]);
 		bracketed &= source.data[i] != ']';
 	}
-	return text.len > bare_size ? profile_add_text(importer->profile, text.data, text.len) : name;
+	return text.len > bare_size ? profile_add_text(importer->profile, text.data, text.len)
+				    : name;
 }
 
 void perf_frames_add_source(struct perf_frames *frames, struct span line)
@@ -194,7 +204,8 @@ void perf_frames_finish(struct perf_frames *frames)
 	for (size_t caller = importer->frames.len; frames->has_inlines && caller-- > 1;) {
 		struct frame frame;
 
-		if (!origins[caller - 1].inlined || origins[caller - 1].address != origins[caller].address)
+		if (!origins[caller - 1].inlined ||
+		    origins[caller - 1].address != origins[caller].address)
 			continue;
 		frame = *profile_frame(importer->profile, stack[caller - 1]);
 		frame.module = profile_frame(importer->profile, stack[caller])->module;

@@ -97,7 +97,8 @@ static size_t find_time(struct words *words)
 
 		if (decimals)
 			*words = at;
-		if (decimals || !span_is_all(at.word, is_in_aside) || span_is_all(at.word, is_digit))
+		if (decimals || !span_is_all(at.word, is_in_aside) ||
+		    span_is_all(at.word, is_digit))
 			return decimals;
 	}
 	return 0;
@@ -166,7 +167,8 @@ static unsigned read_fields(struct span text, struct perf_header *header)
 	if (!words.word.size || is_address(&words))
 		return score + SCORE_TIDY_END;
 	/* Only an event, or one of perf's own records, is followed by free text. */
-	return header->event.size || decimals || span_starts(words.word, "PERF_RECORD_") ? score : 0;
+	return header->event.size || decimals || span_starts(words.word, "PERF_RECORD_") ? score
+											 : 0;
 }
 
 struct perf_header perf_header_parse(struct span line)

@@ -6,6 +6,7 @@
  *	01.17%  [173]      randomdev_encrypt @ /boot/kernel/kernel
  *	 95.95%  [166]       random_fortuna_read
  */
+#include "base/text.h"
 #include "import/event_choice.h"
 #include "import/symbol.h"
 
@@ -58,6 +59,9 @@ static bool split_event(struct span line, struct span *event)
 	if (!span_is(span_take_word(&line), "@") || !span_ends(line, " samples]"))
 		return false;
 	*event = span_take_word(&line);
+	/* pmcstat prints garbage for a counter whose name it has lost. */
+	if (!text_is_clean(event->data, event->size))
+		event->size = 0;
 	return true;
 }
 

@@ -57,7 +57,8 @@ struct span symbol_without_parameters(struct span symbol)
 	for (struct span rest = symbol; rest.size;) {
 		char c = rest.data[0];
 
-		if (span_cut_prefix(&rest, "(anonymous namespace)") || span_cut_prefix(&rest, "operator()"))
+		if (span_cut_prefix(&rest, "(anonymous namespace)") ||
+		    span_cut_prefix(&rest, "operator()"))
 			continue;
 		if (span_cut_prefix(&rest, "operator")) {
 			rest = span_from(rest, span_count(rest, is_operator_sign));

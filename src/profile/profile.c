@@ -182,6 +182,21 @@ int profile_find_value(const struct profile *profile, const char *name)
 	return -1;
 }
 
+int profile_show_value(struct profile *profile, const char *name, struct error *err)
+{
+	AUTO(writer_deinit) struct writer names = { 0 };
+	int index = name ? profile_find_value(profile, name) : (int)profile->shown;
+
+	if (index >= 0 && !profile->differential)
+		profile->shown = index;
+	if (index >= 0 || !profile->samples.len)
+		return 0;
+	for (unsigned i = 0; i < profile->value_count; i++)
+		writer_printf(&names, "%s%s", i ? ", " : "",
+			      profile_string(profile, profile->value_types[i].name));
+	return error_set(err, "it has no sample type '%s', only %s", name, writer_text(&names));
+}
+
 double profile_total(const struct profile *profile, unsigned value)
 {
 	double total = 0;

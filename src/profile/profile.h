@@ -15,6 +15,7 @@
 
 #include "base/array.h"
 #include "base/cleanup.h"
+#include "base/error.h"
 #include "base/intern.h"
 #include "base/table.h"
 
@@ -197,6 +198,8 @@ const struct label *profile_labels(const struct profile *profile, uint32_t id, s
 uint32_t profile_label_value(const struct profile *profile, uint32_t labels, const char *key);
 /* The index of the value with this name, or -1. */
 int profile_find_value(const struct profile *profile, const char *name);
+/* Shows the value with this name. NULL changes nothing. */
+int profile_show_value(struct profile *profile, const char *name, struct error *err);
 double profile_total(const struct profile *profile, unsigned value);
 
 typedef ARRAY(uint32_t) frame_list;
