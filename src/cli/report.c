@@ -1,4 +1,5 @@
 /* bpfflame report: hot functions, callers and callees, as text. */
+#include "cli/browse.h"
 #include "cli/convert.h"
 
 #define DEFAULT_TREE_PERCENT 0.5
@@ -9,6 +10,7 @@ enum {
 
 struct report_options {
 	struct convert_options convert;
+	bool tui;
 };
 
 #define AT(field) offsetof(struct report_options, field)
@@ -24,6 +26,7 @@ static const struct option report_options[] = {
 	  "The most functions to list (default: 40 on a terminal, otherwise all)" },
 	{ "min-percent", 0, "PERCENT", option_number, IN_TEXT(min_percent),
 	  "Leave out rows with a smaller total (default: 0.5 in a tree)" },
+	{ "tui", 0, NULL, option_flag, AT(tui), "Browse the profile in the terminal" },
 };
 
 static const struct option_group report_option_group = OPTION_GROUP("Report", report_options);
@@ -40,12 +43,29 @@ static void init(void *options)
 	((struct report_options *)options)->convert.output.text.min_percent = -1;
 }
 
+static int browse(const struct invocation *invocation, struct error *err)
+{
+	const struct report_options *options = invocation->options;
+	const struct output_options *output = &options->convert.output;
+	const struct text_options *text = &output->text;
+	AUTO_PTR(profile) struct profile *profile = NULL;
+
+	if (output->paths.len || output->format || text->callers || text->callees || text->tree ||
+	    text->limit || text->min_percent >= 0)
+		return usage_error(err,
+				   "--tui writes no report, so it takes no option that shapes one");
+	return convert_load(&profile, invocation, NULL, err)
+		       ?: browse_profile(profile, output, err);
+}
+
 static int run(const struct invocation *invocation, struct error *err)
 {
 	struct report_options *options = invocation->options;
 	struct output_options *output = &options->convert.output;
 	struct text_options *text = &output->text;
 
+	if (options->tui)
+		return browse(invocation, err);
 	if (text->min_percent < 0)
 		text->min_percent = text->tree ? DEFAULT_TREE_PERCENT : 0;
 	if (!text->limit && !output->paths.len && isatty(STDOUT_FILENO))

@@ -9,6 +9,7 @@ enum {
 	NOISE_ERRORS = 3,
 	/* perf's shortest default period is 250,000; a factor this large is not chance. */
 	SMALLEST_PERIOD = 100000,
+	FEW_STACKS = 10,
 };
 
 /* Less than this many points is the error of floating-point sums. */
@@ -80,8 +81,10 @@ static double hidden_period(const struct profile *profile)
 		if (divisor > 0 && divisor < SMALLEST_PERIOD)
 			return 1;
 	}
-	/* Round numbers are more likely counts that someone typed. */
-	return divisor > 0 && fmod(divisor, SMALLEST_PERIOD) > 0 ? divisor : 1;
+	/* A few round numbers are more likely counts that someone typed. */
+	if (profile->samples.len < FEW_STACKS && !(fmod(divisor, SMALLEST_PERIOD) > 0))
+		return 1;
+	return fmax(divisor, 1);
 }
 
 static void add_side(struct profile *diff, const struct profile *from, unsigned side,
