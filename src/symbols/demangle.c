@@ -2,7 +2,9 @@
 
 #include <setjmp.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "symbols/cpu_limit.h"
 
 enum {
 	/* libiberty puts about 100 bytes on the stack for each byte of a C++ symbol. */
@@ -42,7 +44,11 @@ enum symbol_language demangle_language(const char *symbol)
 #include <libiberty/demangle.h>
 #undef xmemdup
 
+/* A real symbol takes microseconds. A crafted one can loop for years without any output. */
+#define CPU_LIMIT_NS (50 * NS_PER_MS)
+
 struct output {
+	const char *symbol;
 	jmp_buf full;
 	size_t length;
 	char text[MAX_NAME_LENGTH + sizeof("...")];
@@ -57,7 +63,8 @@ static void append(const char *text, size_t size, void *context)
 	struct output *out = context;
 	size_t taken = MIN(size, MAX_NAME_LENGTH - out->length);
 
-	memcpy(out->text + out->length, text, taken);
+	if (taken)
+		memcpy(out->text + out->length, text, taken);
 	out->length += taken;
 	if (taken < size) {
 		memcpy(out->text + out->length, "...", 3);
@@ -66,8 +73,11 @@ static void append(const char *text, size_t size, void *context)
 	}
 }
 
-static bool run_demangler(const char *symbol, struct output *out)
+static bool run_demangler(void *context)
 {
+	struct output *out = context;
+	const char *symbol = out->symbol;
+
 	out->length = 0;
 	if (setjmp(out->full))
 		return true;
@@ -83,8 +93,9 @@ char *demangle(const char *symbol)
 {
 	struct output out;
 
+	out.symbol = symbol;
 	if (demangle_language(symbol) == SYMBOL_OTHER || strlen(symbol) > MAX_SYMBOL_LENGTH ||
-	    !run_demangler(symbol, &out) || !out.length)
+	    !cpu_limit_call(run_demangler, &out, CPU_LIMIT_NS) || !out.length)
 		return NULL;
 	return xstrndup(out.text, out.length);
 }

@@ -46,11 +46,27 @@ TEST(a_symbol_that_expands_without_end_is_cut_short)
 	assert_int_equal(strlen(name), 4096 + strlen("..."));
 }
 
+TEST(a_symbol_that_makes_the_demangler_loop_in_silence_stays_mangled)
+{
+	static const char digits[] = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	char symbol[1024], *end = stpcpy(symbol, "_Z1fIDp1TI1PIiiE");
+	AUTO_FREE char *name = NULL;
+
+	for (const char *digit = digits; *digit; digit++)
+		end += snprintf(end, 16, "S1_IS%c_S%c_E", *digit, *digit);
+	memcpy(end, "EEvv", 5);
+	assert_null(demangle(symbol));
+	assert_null(demangle("_RCs1_1aINtC1a1bFGzzzzzzzzzz_EuE"));
+	name = demangle("_ZN1a1bEv");
+	assert_string_equal(name, "a::b");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_lose_their_parameters_and_hashes),
 		cmocka_unit_test(a_symbol_that_expands_without_end_is_cut_short),
+		cmocka_unit_test(a_symbol_that_makes_the_demangler_loop_in_silence_stays_mangled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
