@@ -91,6 +91,6 @@ struct instruction canvas_decode(const struct canvas *canvas, uint64_t address, 
 	if (!code || end <= address)
 		return (struct instruction){ .size = 1, .flow = FLOW_INVALID };
 	if (canvas->abi->machine == EM_AARCH64)
-		return instruction_decode_arm64(code, size);
+		return instruction_decode_arm64(code, size, address - canvas->code_start);
 	return instruction_decode_x86(code, size, canvas->abi->word_size);
 }

@@ -289,9 +289,30 @@ static void paint_realigned(struct canvas *canvas, uint64_t start, uint64_t end,
 	canvas_paint(canvas, start, end, rule);
 }
 
+/*
+ * glibc's lazy binder for arm64 is entered with two words pushed, which older versions leave out
+ * of its CFA. It shows as a return address saved above the CFA.
+ */
+static void correct_resolver(struct cfi_row *row, struct canvas *canvas, uint64_t start)
+{
+	struct cfi_column *saved = &row->columns[CFI_RETURN];
+
+	if (canvas->abi->machine != EM_AARCH64 || saved->kind != CFI_AT_CFA || saved->offset != 8 ||
+	    !fits(row->cfa.offset, INT32_MAX))
+		return;
+	row->cfa.offset += 16;
+	saved->offset -= 16;
+	if (is_below_sp(canvas->abi, &row->cfa, saved))
+		saved->kind = CFI_SAME;
+	/* Its landing pad comes before the first rule, and stp x8, x9, [sp, #-208]! after. */
+	if (CANVAS_MATCHES(canvas, start, "\xe8\x27\xb3\xa9"))
+		canvas_overpaint(canvas, start - 4, start, row_rule(canvas->abi, row));
+}
+
 void cfi_row_paint(struct cfi_row *row, struct canvas *canvas, uint64_t start, uint64_t end)
 {
 	const struct unwind_abi *abi = canvas->abi;
+	struct cfi_row corrected;
 	struct unwind_rule rule;
 
 	if (start >= end)
@@ -300,7 +321,9 @@ void cfi_row_paint(struct cfi_row *row, struct canvas *canvas, uint64_t start, u
 		row->columns[i].was_above_sp |= !is_below_sp(abi, &row->cfa, &row->columns[i]);
 	if (end <= canvas->start)
 		return;
-	rule = row_rule(abi, row);
+	corrected = *row;
+	correct_resolver(&corrected, canvas, start);
+	rule = row_rule(abi, &corrected);
 	if (rule.kind == UNWIND_RULE_CFA && row->cfa.kind == CFI_CFA_PLT)
 		paint_plt(canvas, MAX(start, canvas->start), MIN(end, canvas->end), rule,
 			  row->cfa.pushed_from);

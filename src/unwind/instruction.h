@@ -43,4 +43,5 @@ struct instruction {
 
 /* Both take at least one byte, and give a size of at least one and at most `size`. */
 struct instruction instruction_decode_x86(const uint8_t *code, size_t size, uint8_t word_size);
-struct instruction instruction_decode_arm64(const uint8_t *code, size_t size);
+/* It may also look at up to `before` bytes that come before. */
+struct instruction instruction_decode_arm64(const uint8_t *code, size_t size, size_t before);

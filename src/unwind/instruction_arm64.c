@@ -131,7 +131,29 @@ static void decode_arithmetic(uint32_t word, struct instruction *instruction)
 	}
 }
 
-struct instruction instruction_decode_arm64(const uint8_t *code, size_t size)
+/* gcc makes a large frame by `mov x12, #size` and then `sub sp, sp, x12`, and undoes it likewise.
+ */
+static void decode_large_adjustment(uint32_t word, const uint8_t *code, size_t before,
+				    struct instruction *instruction)
+{
+	uint32_t reg = bits(word, 16, 5), earlier;
+
+	if ((word & 0xbfe0ffff) != 0x8b2063ff || (reg != 12 && reg != 13 && reg != 16 && reg != 17))
+		return;
+	for (size_t back = 4; back <= before && back <= 32; back += 4) {
+		memcpy(&earlier, code - back, sizeof(earlier));
+		if (bits(earlier, 0, 5) != reg)
+			continue;
+		if (bits(earlier, 21, 11) == 0x694) {
+			instruction->loses_sp = false;
+			instruction->sp_change =
+				(int32_t)bits(earlier, 5, 16) * (bits(word, 30, 1) ? -1 : 1);
+		}
+		return;
+	}
+}
+
+struct instruction instruction_decode_arm64(const uint8_t *code, size_t size, size_t before)
 {
 	struct instruction instruction = { .size = 4 };
 	uint32_t word;
@@ -151,5 +173,7 @@ struct instruction instruction_decode_arm64(const uint8_t *code, size_t size)
 		decode_single(word, &instruction);
 	else if ((word & 0xffa0f81f) == 0x0420501f) /* addvl or addpl sp */
 		instruction.loses_sp = true;
+	if (instruction.loses_sp)
+		decode_large_adjustment(word, code, before, &instruction);
 	return instruction;
 }

@@ -6,6 +6,7 @@
 #include "unwind/go.h"
 #include "unwind/infer.h"
 #include "unwind/plt.h"
+#include "unwind/repair.h"
 #include "unwind/trampolines.h"
 
 #define CODE_MARGIN (16 << 10)
@@ -78,6 +79,8 @@ static void paint_layers(struct unwind_source *source, struct canvas *canvas)
 	open_debug_frame(source, canvas);
 	if (source->debug_frame)
 		cfi_paint(source->debug_frame, canvas);
+	if (!source->go)
+		repair_paint(canvas);
 	plt_paint(canvas);
 	infer_paint(canvas);
 	trampolines_paint(canvas);

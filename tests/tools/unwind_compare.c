@@ -61,7 +61,7 @@ static void compare_function(const struct side sides[2], const struct elf_layout
 		struct unwind_rule inferred = rule_at(&sides[1], offset + at);
 		struct instruction instruction =
 			layout->machine == EM_AARCH64
-				? instruction_decode_arm64(code + at, size - at)
+				? instruction_decode_arm64(code + at, size - at, at)
 				: instruction_decode_x86(code + at, size - at, layout->word_size);
 
 		if (table.kind != UNWIND_RULE_CFA || instruction.flow == FLOW_PADDING ||

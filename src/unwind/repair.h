@@ -1,0 +1,10 @@
+/*
+ * Before version 15, clang's tables for arm64 hold only between a function's prologue and its
+ * epilogue. A sample inside either would lose a caller.
+ */
+#pragma once
+
+#include "unwind/canvas.h"
+
+/* Paints over the rules that stay the same while the code changes the frame. */
+void repair_paint(struct canvas *canvas);
