@@ -34,3 +34,29 @@ static inline bool lines_next(struct lines *lines, struct span *line)
 	lines->number++;
 	return true;
 }
+
+/*
+ * For looking ahead. lines_peek() moves the first whole line, as it is, out of `rest`, which starts
+ * as the window. lines_accept() consumes such lines, in order.
+ */
+static inline struct span lines_window(const struct lines *lines)
+{
+	return (struct span){ lines->source->data, lines->source->size };
+}
+
+static inline bool lines_peek(const struct lines *lines, struct span *rest, struct span *line)
+{
+	const char *end = memchr(rest->data, lines->ending, rest->size);
+
+	if (!end)
+		return false;
+	*line = span_head(*rest, end - rest->data);
+	*rest = span_from(*rest, line->size + 1);
+	return true;
+}
+
+static inline void lines_accept(struct lines *lines, struct span line)
+{
+	source_consume(lines->source, line.size + 1);
+	lines->number++;
+}

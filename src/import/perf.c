@@ -340,7 +340,7 @@ static void describe(const struct perf_reader *reader)
 static int read_perf(struct importer *importer, struct error *err)
 {
 	AUTO(perf_reader_deinit)
-	struct perf_reader reader = { .importer = importer, .frames = { .importer = importer } };
+	struct perf_reader reader = { .importer = importer, .frames = perf_frames_make(importer) };
 	struct span line;
 
 	importer->profile->value_count = 2;
@@ -348,6 +348,8 @@ static int read_perf(struct importer *importer, struct error *err)
 		if (line.size)
 			read_line(&reader, line);
 		reader.after_blank = !line.size;
+		if (in_call_chain(&reader) && perf_frames_add_following(&reader.frames))
+			reader.after_frame = true;
 	}
 	/* An input that is all banner is not perf's. */
 	reader.seen_sample = true;

@@ -4,20 +4,28 @@
 #include "import/symbol.h"
 
 enum {
-	MAX_KNOWN_BYTES = 8 << 20,
 	MAX_ADDRESS_DIGITS = 16,
+	BATCH_LINES = 32,
 };
 
-static void forget_lines(struct perf_frames *frames)
+/* What a line is parsed into. JIT code with inlines gives several frames. */
+struct parsed_line {
+	uint64_t address;
+	uint32_t count;
+	bool inlined;
+	bool unnamed;
+	uint32_t frames[];
+};
+
+struct perf_frames perf_frames_make(struct importer *importer)
 {
-	intern_deinit(&frames->known_texts);
-	array_deinit(&frames->known_lines);
-	array_deinit(&frames->known_frames);
+	return (struct perf_frames){ .importer = importer, .cache = line_cache_make() };
 }
 
 void perf_frames_deinit(struct perf_frames *frames)
 {
-	forget_lines(frames);
+	line_cache_deinit(&frames->cache);
+	writer_deinit(&frames->parsed);
 	array_deinit(&frames->origins);
 }
 
@@ -39,9 +47,10 @@ static bool is_in_word(char c)
 /* `Ljava/io/File;::open` or `Ljava/io/File::open`, as the JVM's agents write it. */
 static bool is_java_signature(struct span symbol)
 {
-	struct span rest = span_from(symbol, span_count(symbol, is_in_word));
-
-	return span_starts(symbol, "L") && (span_starts(rest, "/") || span_starts(rest, ";"));
+	if (!span_starts(symbol, "L"))
+		return false;
+	symbol = span_from(symbol, span_count(symbol, is_in_word));
+	return span_starts(symbol, "/") || span_starts(symbol, ";");
 }
 
 static enum frame_kind kind_of_jit_code(struct span symbol)
@@ -86,71 +95,104 @@ static uint32_t named_frame(struct importer *importer, struct span symbol, enum 
 	return importer_frame(importer, (struct span){ name.data, name.len }, kind, module);
 }
 
-static struct perf_known_line parse_line(struct perf_frames *frames, struct perf_frame_line parts)
+static void append_frame(struct writer *out, uint32_t frame)
+{
+	writer_bytes(out, &frame, sizeof(frame));
+	((struct parsed_line *)out->data)->count++;
+}
+
+/* NULL if the line is not a frame. */
+static const struct parsed_line *parse_line(struct perf_frames *frames, struct span line)
 {
 	struct importer *importer = frames->importer;
-	struct perf_known_line known = { span_hex_value(parts.address), frames->known_frames.len,
-					 .inlined = span_is(parts.module, "inlined") };
+	struct writer *out = &frames->parsed;
+	struct parsed_line parsed = { 0 };
+	struct perf_frame_line parts;
 	enum frame_kind kind;
 	struct span inner;
 
-	if (known.inlined || span_is(parts.module, FRAME_NAME_UNKNOWN))
+	if (!perf_frame_split(line, &parts))
+		return NULL;
+	parsed.address = span_hex_value(parts.address);
+	parsed.inlined = span_is(parts.module, "inlined");
+	if (parsed.inlined || span_is(parts.module, FRAME_NAME_UNKNOWN))
 		parts.module.size = 0;
-	kind = kind_of(importer, parts.module, known.address);
+	kind = kind_of(importer, parts.module, parsed.address);
 	symbol_cut_offset(&parts.symbol);
-	known.unnamed = !parts.symbol.size || span_is(parts.symbol, FRAME_NAME_UNKNOWN);
+	parsed.unnamed = !parts.symbol.size || span_is(parts.symbol, FRAME_NAME_UNKNOWN);
+	out->len = 0;
+	writer_bytes(out, &parsed, sizeof(parsed));
 	while (kind == FRAME_JIT && symbol_cut_inlined(&parts.symbol, &inner))
-		array_push(&frames->known_frames,
-			   importer_inlined(importer,
-					    named_frame(importer, inner, kind, parts.module)));
-	array_push(&frames->known_frames,
-		   known.unnamed
-			   ? importer_unnamed_frame(importer, parts.address, kind, parts.module)
-			   : named_frame(importer, parts.symbol, kind, parts.module));
-	known.count = frames->known_frames.len - known.first;
-	return known;
+		append_frame(out, importer_inlined(importer, named_frame(importer, inner, kind,
+									 parts.module)));
+	append_frame(out, parsed.unnamed ? importer_unnamed_frame(importer, parts.address, kind,
+								  parts.module)
+					 : named_frame(importer, parts.symbol, kind, parts.module));
+	return line_cache_add(&frames->cache, line, out->data, out->len);
 }
 
-static inline void add_line(struct perf_frames *frames, uint32_t text)
+static inline bool add_line(struct perf_frames *frames, const struct parsed_line *parsed)
 {
-	const struct perf_known_line *known = &frames->known_lines.items[text - 1];
 	struct importer *importer = frames->importer;
 
-	for (uint32_t i = 0; i < known->count; i++) {
+	if (!parsed)
+		return false;
+	for (uint32_t i = 0; i < parsed->count; i++) {
 		frames->origins.len = importer->frames.len;
 		array_push(&frames->origins,
-			   (struct perf_origin){ known->address, known->inlined });
-		importer_push(importer, frames->known_frames.items[known->first + i]);
+			   (struct perf_origin){ parsed->address, parsed->inlined });
+		importer_push(importer, parsed->frames[i]);
 	}
-	frames->has_inlines |= known->inlined;
-	frames->last_is_unnamed = known->unnamed;
+	frames->has_inlines |= parsed->inlined;
+	frames->last_is_unnamed = parsed->unnamed;
+	return true;
 }
 
 bool perf_frames_add_known(struct perf_frames *frames, struct span line)
 {
-	uint32_t text;
-
-	if (!intern_find(&frames->known_texts, line.data, line.size, &text) || !text)
-		return false;
-	add_line(frames, text);
-	return true;
+	return add_line(frames, line_cache_find(&frames->cache, line, line_cache_hash(line)));
 }
 
 bool perf_frames_add(struct perf_frames *frames, struct span line)
 {
-	struct perf_frame_line parts;
-	struct perf_known_line known;
+	return perf_frames_add_known(frames, line) || add_line(frames, parse_line(frames, line));
+}
 
-	if (perf_frames_add_known(frames, line))
-		return true;
-	if (!perf_frame_split(line, &parts))
-		return false;
-	if (frames->known_texts.bytes > MAX_KNOWN_BYTES)
-		forget_lines(frames);
-	known = parse_line(frames, parts);
-	array_push(&frames->known_lines, known);
-	add_line(frames, intern_bytes(&frames->known_texts, line.data, line.size));
-	return true;
+/* Most of the input goes through here. Returns whether the batch was full and all of it frames. */
+static bool add_batch(struct perf_frames *frames)
+{
+	struct lines *lines = &frames->importer->lines;
+	struct span rest = lines_window(lines), batch[BATCH_LINES];
+	uint32_t hashes[BATCH_LINES];
+	size_t count = 0;
+
+	for (; count < BATCH_LINES && span_starts(rest, "\t") &&
+	       lines_peek(lines, &rest, &batch[count]);
+	     count++) {
+		hashes[count] = line_cache_hash(span_trim_end(batch[count]));
+		line_cache_prefetch_slot(&frames->cache, hashes[count]);
+	}
+	for (size_t i = 0; i < count; i++)
+		line_cache_prefetch_record(&frames->cache, hashes[i]);
+	for (size_t i = 0; i < count; i++) {
+		struct span line = span_trim_end(batch[i]);
+
+		if (!add_line(frames, line_cache_find(&frames->cache, line, hashes[i])
+					      ?: parse_line(frames, line)) ||
+		    lines->source->failed)
+			return false;
+		lines_accept(lines, batch[i]);
+	}
+	return count == BATCH_LINES;
+}
+
+bool perf_frames_add_following(struct perf_frames *frames)
+{
+	uint64_t before = frames->importer->lines.number;
+
+	while (add_batch(frames))
+		;
+	return frames->importer->lines.number > before;
 }
 
 /* `name:file.c:12`. Where perf knows no line it prints `module[address]`: the module stays. */

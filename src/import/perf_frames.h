@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/importer.h"
+#include "import/line_cache.h"
 
 struct perf_frame_line {
 	struct span address, symbol, module;
@@ -9,15 +10,6 @@ struct perf_frame_line {
 
 /* Whether the line has that form. -F may have left out the symbol and the module. */
 bool perf_frame_split(struct span line, struct perf_frame_line *parts);
-
-/* A line that has been parsed. JIT code with inlines gives several frames. */
-struct perf_known_line {
-	uint64_t address;
-	uint32_t first; /* in `known_frames` */
-	uint32_t count;
-	bool inlined;
-	bool unnamed;
-};
 
 /* What the frame at the same place in the importer's `frames` came from. */
 struct perf_origin {
@@ -27,20 +19,24 @@ struct perf_origin {
 
 struct perf_frames {
 	struct importer *importer;
-	/* Lines repeat, so each is parsed once. The cache is emptied when it grows large. */
-	struct intern known_texts;
-	ARRAY(struct perf_known_line) known_lines; /* by text ID, less one */
-	frame_list known_frames;
+	struct line_cache cache; /* lines repeat, so each is parsed once */
+	struct writer parsed;	 /* scratch */
 	ARRAY(struct perf_origin) origins;
 	bool has_inlines;
 	bool last_is_unnamed;
 };
 
+struct perf_frames perf_frames_make(struct importer *importer);
 void perf_frames_deinit(struct perf_frames *frames);
 
 /* Both add a line's frames to the importer's stack. The first takes only a line seen before. */
 bool perf_frames_add_known(struct perf_frames *frames, struct span line);
 bool perf_frames_add(struct perf_frames *frames, struct span line);
+/*
+ * Adds and consumes the frame lines, indented by a tab, that come next in the importer's input.
+ * Returns whether there were any.
+ */
+bool perf_frames_add_following(struct perf_frames *frames);
 /* The line that -F +srcline prints after a frame. */
 void perf_frames_add_source(struct perf_frames *frames, struct span line);
 /* Completes the stack, once all its lines are added. */
