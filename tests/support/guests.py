@@ -50,11 +50,12 @@ class Job:
     libraries: tuple = ()
     kernel_arguments: str = ""
     cpus: int = 2
+    arm64_cpu: str = qemu.Guest.arm64_cpu
     own_boot: bool = False
 
     def boot_name(self, kernel):
         alone = self.script if self.own_boot else ""
-        return repr((kernel, self.kernel_arguments, self.cpus, alone))
+        return repr((kernel, self.kernel_arguments, self.cpus, self.arm64_cpu, alone))
 
     def all_files(self, kernel):
         compiler = need_program("aarch64-linux-gnu-gcc" if is_arm64(kernel) else "gcc")
@@ -117,7 +118,7 @@ def boot(kernel, jobs, folder):
     """Returns each job's Outcome."""
     need_kernel(kernel)
     guest = qemu.Guest(kernel, "", {"bpfflame": binary_for(kernel)}, cpus=jobs[0].cpus,
-                       kernel_arguments=jobs[0].kernel_arguments,
+                       kernel_arguments=jobs[0].kernel_arguments, arm64_cpu=jobs[0].arm64_cpu,
                        timeout=120 + SCRIPT_SECONDS * len(jobs))
     for number, job in enumerate(jobs):
         home = f"/jobs/{number}"

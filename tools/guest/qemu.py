@@ -25,6 +25,7 @@ class Guest:
     libraries: list[str] = field(default_factory=list)
     kernel_arguments: str = ""
     cpus: int = 2
+    arm64_cpu: str = "cortex-a72,pmu=on"
     memory_mb: int = 1024
     timeout: float = 300
 
@@ -38,7 +39,7 @@ class Result:
 
 def qemu_command(guest: Guest, kernel: Path, initramfs: Path) -> list[str]:
     if KERNELS[guest.kernel].arch == "arm64":
-        machine = ["qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72,pmu=on"]
+        machine = ["qemu-system-aarch64", "-M", "virt", "-cpu", guest.arm64_cpu]
         console = "ttyAMA0"
     else:
         # Emulated even where /dev/kvm exists: under some hypervisors, nested guests hang.
