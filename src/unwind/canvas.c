@@ -3,6 +3,29 @@
 #include <elf.h>
 #include <string.h>
 
+/* The loops over a page take four IDs at a time. Only a blank has its top bit set. */
+#define EACH_ID UINT64_C(0x0001000100010001)
+_Static_assert(UNWIND_MAX_RULES <= 0x8000, "a rule's ID would look blank");
+
+static uint64_t load_four(const uint16_t *ids)
+{
+	uint64_t four;
+
+	memcpy(&four, ids, sizeof(four));
+	return four;
+}
+
+size_t canvas_run_end(const uint16_t *ids, size_t at, size_t size)
+{
+	uint16_t id = ids[at];
+
+	while (at + 4 <= size && load_four(ids + at) == id * EACH_ID)
+		at += 4;
+	while (at < size && ids[at] == id)
+		at++;
+	return at;
+}
+
 static uint16_t rule_id(struct canvas *canvas, const struct unwind_rule *rule)
 {
 	void *entry = table_find(canvas->rules, rule);
@@ -20,7 +43,8 @@ static uint16_t rule_id(struct canvas *canvas, const struct unwind_rule *rule)
 static void paint(struct canvas *canvas, uint64_t start, uint64_t end,
 		  const struct unwind_rule *rule, bool over)
 {
-	uint16_t id;
+	uint16_t id, *at, *stop;
+	uint64_t four;
 
 	start = MAX(start, canvas->start);
 	end = MIN(end, canvas->end);
@@ -28,8 +52,12 @@ static void paint(struct canvas *canvas, uint64_t start, uint64_t end,
 		return;
 	canvas_spend(canvas, (end - start) / 8 + 1);
 	id = rule_id(canvas, rule);
-	for (uint16_t *at = canvas->ids + (start - canvas->start), *stop = at + (end - start);
-	     at < stop; at++) {
+	four = id * EACH_ID;
+	at = canvas->ids + (start - canvas->start);
+	stop = at + (end - start);
+	for (; stop - at >= 4 && load_four(at) == UINT64_MAX; at += 4)
+		memcpy(at, &four, sizeof(four));
+	for (; at < stop; at++) {
 		if (over || *at == CANVAS_BLANK)
 			*at = id;
 	}
@@ -59,12 +87,14 @@ bool canvas_next_gap(const struct canvas *canvas, uint64_t *start, uint64_t *end
 {
 	uint64_t size = canvas->end - canvas->start, at = MAX(*end, canvas->start) - canvas->start;
 
+	if (at >= size)
+		return false;
+	while (at + 4 <= size && !(load_four(canvas->ids + at) & 0x8000 * EACH_ID))
+		at += 4;
 	while (at < size && canvas->ids[at] != CANVAS_BLANK)
 		at++;
 	*start = canvas->start + at;
-	while (at < size && canvas->ids[at] == CANVAS_BLANK)
-		at++;
-	*end = canvas->start + at;
+	*end = canvas->start + (at < size ? canvas_run_end(canvas->ids, at, size) : at);
 	return *start < *end;
 }
 

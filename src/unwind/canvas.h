@@ -40,6 +40,9 @@ const struct unwind_rule *canvas_rule_at(const struct canvas *canvas, uint64_t a
 /* Finds the next blank run at or after `*end`. */
 bool canvas_next_gap(const struct canvas *canvas, uint64_t *start, uint64_t *end);
 
+/* Where the run of equal IDs that has `at` ends. */
+size_t canvas_run_end(const uint16_t *ids, size_t at, size_t size);
+
 /* NULL unless all `size` bytes are at hand. */
 const uint8_t *canvas_code(const struct canvas *canvas, uint64_t address, uint64_t size);
 bool canvas_matches(const struct canvas *canvas, uint64_t address, const void *bytes, size_t size);

@@ -7,6 +7,7 @@
  *    indirect jump, or else that it starts a function. Follow every path from there. Keep the
  *    result only if no path contradicts it, and something bears it out: it is called, or returns
  *    with the stack balanced, or joins proven code, or makes its calls with the stack aligned.
+ * 4. In what is left, find the code that runs with a frame pointer of its own.
  */
 #include "unwind/infer.h"
 
@@ -131,20 +132,20 @@ static void follow_calls(struct analysis *analysis, struct evidence *whole)
 		size_t call_count = --analysis->pending_calls.len;
 		uint32_t call = analysis->pending_calls.items[call_count];
 		struct frame_state state = analysis->code.nodes.items[call].state;
-		uint32_t next = listing_after_call(&analysis->code, call);
+		bool is_doubtful, holds;
+		uint32_t next = listing_after_call(&analysis->code, call, &is_doubtful);
 		struct evidence part;
-		bool is_needed;
 
 		if (next == NO_NODE || analysis->code.nodes.items[next].status != NODE_UNREACHED)
 			continue;
-		is_needed = analysis->code.nodes.items[next].needed_height != HEIGHT_UNKNOWN;
 		part = follow(analysis, next, state);
-		if (part.contradicted ||
-		    !(is_needed || part.confirmed || calls_are_aligned(&part) ||
-		      (part.jumps_at_entry && state.height != analysis->code.entry.height))) {
+		holds = analysis->code.nodes.items[next].needed_height != HEIGHT_UNKNOWN ||
+			calls_are_aligned(&part) ||
+			(part.jumps_at_entry && state.height != analysis->code.entry.height);
+		if (part.contradicted || !(part.confirmed || (holds && !is_doubtful))) {
 			settle(analysis, part.first_tried, NODE_UNREACHED);
 			analysis->pending_calls.len = call_count;
-			whole->lost |= part.contradicted || part.lost;
+			whole->lost |= !is_doubtful && (part.contradicted || part.lost);
 			continue;
 		}
 		whole->lost |= part.lost;
@@ -152,6 +153,15 @@ static void follow_calls(struct analysis *analysis, struct evidence *whole)
 		whole->misaligned_calls += part.misaligned_calls;
 		whole->confirmed |= part.returns;
 	}
+}
+
+/* Linkers put traps between functions. Within one, compilers align with no-ops. */
+static bool follows_filler(const struct analysis *analysis, uint32_t index)
+{
+	const struct node *node = &analysis->code.nodes.items[index];
+
+	return index && node[-1].instruction.flow == FLOW_TRAP && node[-1].instruction.size == 1 &&
+	       (analysis->code.canvas->code_start + node->offset) % 16 == 0;
 }
 
 /* `is_likely`: it takes no more than the lack of anything against it. */
@@ -174,6 +184,7 @@ static bool try_hypothesis(struct analysis *analysis, uint32_t index, struct fra
 		 (evidence.confirmed || is_likely || (evidence.jumps_at_entry && !is_entry));
 	holds |= is_entry && calls_are_aligned(&evidence) &&
 		 (!evidence.lost || listing_has_prologue(&analysis->code, index));
+	holds |= is_entry && follows_filler(analysis, index);
 	holds &= !evidence.contradicted;
 	settle(analysis, 0, holds ? NODE_PROVEN : NODE_UNREACHED);
 	return holds;
@@ -207,7 +218,9 @@ static void try_all(struct analysis *analysis, bool only_called)
 		enum flow flow = node->instruction.flow;
 		bool starts_block = !i || listing_next(&analysis->code, i - 1) == NO_NODE ||
 				    node[-1].instruction.flow == FLOW_PADDING ||
-				    node[-1].instruction.flow == FLOW_CALL;
+				    (node[-1].instruction.flow == FLOW_CALL &&
+				     (node->is_referenced || node->instruction.sp_change < 0 ||
+				      node->needed_height != HEIGHT_UNKNOWN));
 
 		if (node->is_called)
 			jump = NULL;
@@ -229,6 +242,63 @@ static void try_all(struct analysis *analysis, bool only_called)
 	}
 }
 
+static void reach_framed(struct analysis *analysis, uint32_t index)
+{
+	struct node *node = index == NO_NODE ? NULL : &analysis->code.nodes.items[index];
+
+	if (node && node->status == NODE_UNREACHED && !node->is_called) {
+		node->status = NODE_FRAMED;
+		array_push(&analysis->pending, index);
+	}
+}
+
+/* `push %rbp; mov %rsp,%rbp` or its like, unless that is gcc's copy on a realigned stack. */
+static bool sets_frame_pointer(const struct node *node)
+{
+	const struct instruction *set = &node[0].instruction, *save = &node[-1].instruction;
+
+	return set->fp.action == REGISTER_SET_TO_SP && save->fp.action == REGISTER_STORED &&
+	       save->fp.offset - save->sp_change == set->fp.offset &&
+	       !(node[-2].instruction.sp_change < 0 && node[-3].instruction.loses_sp);
+}
+
+/* Laxer than for a proof: here an odd number of pushes before a call is no sign of a prologue. */
+static bool may_start_function(const struct listing *code, uint32_t index)
+{
+	const struct node *node = &code->nodes.items[index];
+
+	return node->needed_height == code->entry.height ||
+	       ((node->instruction.flow == FLOW_PADDING || node->instruction.sp_change) &&
+		listing_has_prologue(code, index));
+}
+
+/*
+ * V8's built-in functions do too much to the stack to be proven. But from where code sets its
+ * frame pointer to where it changes it, following that pointer skips no caller.
+ */
+static void mark_framed(struct analysis *analysis)
+{
+	const struct listing *code = &analysis->code;
+
+	analysis->pending.len = 0;
+	for (uint32_t i = 3; i < code->nodes.len; i++) {
+		if (sets_frame_pointer(&code->nodes.items[i]))
+			reach_framed(analysis, listing_next(code, i));
+	}
+	while (analysis->pending.len) {
+		uint32_t index = analysis->pending.items[--analysis->pending.len];
+		const struct node *node = &code->nodes.items[index];
+		uint32_t next = listing_next(code, index);
+
+		if (node->instruction.fp.action > REGISTER_STORED)
+			continue;
+		reach_framed(analysis, node->target);
+		if (next != NO_NODE &&
+		    (node->instruction.flow != FLOW_CALL || !may_start_function(code, next)))
+			reach_framed(analysis, next);
+	}
+}
+
 static void paint_nodes(const struct analysis *analysis)
 {
 	struct canvas *canvas = analysis->code.canvas;
@@ -239,6 +309,8 @@ static void paint_nodes(const struct analysis *analysis)
 
 		if (node->status == NODE_PROVEN)
 			rule = frame_state_rule(&node->state, canvas->abi);
+		else if (node->status == NODE_FRAMED)
+			rule = UNWIND_RULE_OF(UNWIND_RULE_FRAME_POINTER);
 		else if (node->status == NODE_ROOT)
 			rule = UNWIND_RULE_OF(UNWIND_RULE_ROOT);
 		else if (node->instruction.flow == FLOW_PADDING ||
@@ -255,6 +327,7 @@ static void paint_section(struct canvas *canvas, const struct elf_section *secti
 	mark_program_entry(&analysis);
 	try_all(&analysis, true);
 	try_all(&analysis, false);
+	mark_framed(&analysis);
 	paint_nodes(&analysis);
 	if (canvas->work <= 0)
 		canvas_paint(canvas, 0, UINT64_MAX, UNWIND_RULE_OF(UNWIND_RULE_NO_FRAME));

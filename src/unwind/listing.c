@@ -177,12 +177,13 @@ static bool adds_to_own_address(const struct listing *listing, const struct node
 	       (node->instruction.size == 6 && code[0] == 0x81 && code[1] >> 3 == 0x18);
 }
 
-uint32_t listing_after_call(const struct listing *listing, uint32_t call)
+uint32_t listing_after_call(const struct listing *listing, uint32_t call, bool *is_doubtful)
 {
 	int32_t height = listing->nodes.items[call].state.height;
 	uint32_t first = listing_next(listing, call), index = first;
 	const struct node *next;
 
+	*is_doubtful = false;
 	for (int count = 0; index != NO_NODE && count < PROLOGUE_LENGTH &&
 			    listing->nodes.items[index].instruction.flow == FLOW_PADDING;
 	     count++)
@@ -195,12 +196,15 @@ uint32_t listing_after_call(const struct listing *listing, uint32_t call)
 	if (adds_to_own_address(listing, next))
 		return first;
 	if (next->needed_height == HEIGHT_UNKNOWN) {
-		bool is_function =
-			next->is_referenced || listing_has_prologue(listing, index) ||
-			(index != first && next->instruction.sp_change < 0) ||
-			(listing->entry.height == 4 && next->instruction.flow == FLOW_CALL);
+		/* With a frame pointer, pushes may be arguments that are never popped. */
+		bool may_push =
+			height == HEIGHT_UNKNOWN && index == first && !next->instruction.sp_change;
 
-		return is_function ? NO_NODE : first;
+		*is_doubtful = next->is_referenced ||
+			       (!may_push && listing_has_prologue(listing, index)) ||
+			       (index != first && next->instruction.sp_change < 0) ||
+			       (listing->entry.height == 4 && next->instruction.flow == FLOW_CALL);
+		return first;
 	}
 	if (height == HEIGHT_UNKNOWN)
 		return next->needed_height == listing->entry.height ? NO_NODE : first;

@@ -12,6 +12,7 @@ enum node_status {
 	NODE_UNREACHED,
 	NODE_TRIED,
 	NODE_PROVEN,
+	NODE_FRAMED, /* nothing is known but that its function has set FP */
 	NODE_ROOT
 };
 
@@ -42,8 +43,11 @@ void listing_deinit(struct listing *listing);
 uint32_t listing_find(const struct listing *listing, uint64_t offset);
 /* The node that one falls through to. */
 uint32_t listing_next(const struct listing *listing, uint32_t index);
-/* The node that a call in a known state comes back to, unless that seems to be other code. */
-uint32_t listing_after_call(const struct listing *listing, uint32_t call);
+/*
+ * The node that a call in a known state comes back to, unless that is other code. It is doubtful
+ * if it looks like the start of a function.
+ */
+uint32_t listing_after_call(const struct listing *listing, uint32_t call, bool *is_doubtful);
 
 /* Whether the code from here on builds a frame, as a function does and none of its blocks. */
 bool listing_has_prologue(const struct listing *listing, uint32_t index);

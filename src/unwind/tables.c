@@ -144,7 +144,8 @@ static void encode_rows(const uint16_t *ids, struct page *page)
 	AUTO_ARRAY ARRAY(struct unwind_row) rows = { 0 };
 	uint16_t current = CANVAS_BLANK;
 
-	for (size_t offset = 0; ids && offset < UNWIND_PAGE_SIZE; offset++) {
+	for (size_t offset = 0; ids && offset < UNWIND_PAGE_SIZE;
+	     offset = canvas_run_end(ids, offset, UNWIND_PAGE_SIZE)) {
 		if (ids[offset] == current || ids[offset] == CANVAS_BLANK)
 			continue;
 		current = ids[offset];
