@@ -18,6 +18,7 @@
 
 #define MAX_CODE_SECTIONS 16
 #define MIN_MISSING_RUN 256
+#define REALIGNMENT_REACH 16 /* instructions, from the realignment to the frame pointer */
 
 /* What a stretch of code, followed under one supposition, says for it and against it. */
 struct evidence {
@@ -253,13 +254,20 @@ static void reach_framed(struct analysis *analysis, uint32_t index)
 }
 
 /* `push %rbp; mov %rsp,%rbp` or its like, unless that is gcc's copy on a realigned stack. */
-static bool sets_frame_pointer(const struct node *node)
+static bool sets_frame_pointer(const struct listing *code, uint32_t index)
 {
-	const struct instruction *set = &node[0].instruction, *save = &node[-1].instruction;
+	const struct instruction *set = &code->nodes.items[index].instruction;
+	const struct instruction *save = &code->nodes.items[index - 1].instruction;
 
-	return set->fp.action == REGISTER_SET_TO_SP && save->fp.action == REGISTER_STORED &&
-	       save->fp.offset - save->sp_change == set->fp.offset &&
-	       !(node[-2].instruction.sp_change < 0 && node[-3].instruction.loses_sp);
+	if (set->fp.action != REGISTER_SET_TO_SP || save->fp.action != REGISTER_STORED ||
+	    save->fp.offset - save->sp_change != set->fp.offset)
+		return false;
+	for (uint32_t i = index;
+	     i && index - i < REALIGNMENT_REACH && listing_next(code, i - 1) == i; i--) {
+		if (code->nodes.items[i - 1].instruction.loses_sp)
+			return false;
+	}
+	return true;
 }
 
 /* Laxer than for a proof: here an odd number of pushes before a call is no sign of a prologue. */
@@ -281,8 +289,8 @@ static void mark_framed(struct analysis *analysis)
 	const struct listing *code = &analysis->code;
 
 	analysis->pending.len = 0;
-	for (uint32_t i = 3; i < code->nodes.len; i++) {
-		if (sets_frame_pointer(&code->nodes.items[i]))
+	for (uint32_t i = 1; i < code->nodes.len; i++) {
+		if (sets_frame_pointer(code, i))
 			reach_framed(analysis, listing_next(code, i));
 	}
 	while (analysis->pending.len) {
