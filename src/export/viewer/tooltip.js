@@ -1,0 +1,56 @@
+// The facts about one frame.
+import { byId, floatAt, make } from "./dom.js";
+import { formatAmount, formatChange, formatShare } from "./format.js";
+
+/** @typedef {import("./main.js").App} App @typedef {import("./tree.js").TreeNode} TreeNode */
+
+/** Where a function is from, in a line. @param {import("./decode.js").Func} func */
+export function describeOrigin({ category, module, file }) {
+  return [category === "other" ? "" : category, module, file].filter(Boolean).join(" · ");
+}
+
+/** Rows of a name, an amount and a share. @param {App} app @param {TreeNode} node */
+function factsOf({ profile, store, view }, node) {
+  const { unit, weights, tree, zoomed } = view;
+  /** @param {string} name @param {number} value @param {number} whole */
+  const fact = (name, value, whole) => [name, formatAmount(unit, value), formatShare(value, whole)];
+  if (weights.before) {
+    const change = node.value - node.before;
+    const amount = (change < 0 ? "−" : "+") + formatAmount(unit, Math.abs(change));
+    const ratio = !node.before ? "new" : !node.value ? "vanished" : formatChange(change, node.before);
+    return [
+      fact("Before", node.before, weights.wholeBefore),
+      fact("After", node.value, weights.wholeValue),
+      ["Change", amount, ratio],
+    ];
+  }
+  const facts = [fact("Total", node.value, weights.wholeValue)];
+  // Merged from the leaves, what ends in a frame is not its own time.
+  if (store.state.merge !== "leaf" && !store.state.callers) {
+    facts.push(fact("Self", tree.selfOf(node), weights.wholeValue));
+  }
+  if (zoomed.depth && node.depth > zoomed.depth) {
+    facts.push(["Of the zoomed frame", "", formatShare(node.value, zoomed.value)]);
+  }
+  if (weights.state) {
+    const parts = [Math.max(node.value - node.blocked - node.runnable, 0), node.blocked, node.runnable];
+    profile.header.states.forEach(({ name }, at) => facts.push(fact(name, parts[at], node.value)));
+  }
+  return facts;
+}
+
+/** @param {App} app @param {TreeNode} node @param {number} x @param {number} y */
+export function showTooltip(app, node, x, y) {
+  const func = app.profile.functions[node.fn];
+  const rows = factsOf(app, node).map((cells) => make("tr", {}, ...cells.map((cell) => make("td", {}, cell))));
+  byId("tooltip").replaceChildren(
+    make("div", { className: "name" }, `${app.profile.header.nameType} ${func.name}`.trimStart()),
+    make("div", { className: "origin" }, describeOrigin(func)),
+    make("table", {}, ...rows),
+  );
+  floatAt(byId("tooltip"), x, y, 14);
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}

@@ -1,0 +1,72 @@
+// What each stack weighs, after the filters by label and by time.
+
+/**
+ * Each array is by stack.
+ * @typedef {object} Weights
+ * @property {Float64Array} size What is drawn.
+ * @property {Float64Array} value The same, but "after" in a differential profile.
+ * @property {Float64Array | null} before
+ * @property {Uint8Array | null} state An index into the header's states, in a wall-clock profile.
+ * @property {number} wholeValue
+ * @property {number} wholeBefore
+ * @property {Float64Array} bars The value of each bar, in the time range or not.
+ */
+
+/** @typedef {import("./decode.js").Profile} Profile */
+
+/** @param {Profile} profile */
+function statesOf({ header, functions, stacks: { frames, starts, dropped } }) {
+  const names = header.states.map((state) => state.name);
+  const ofFunction = functions.map((f) => Math.max(names.indexOf(f.category), 0));
+  if (!ofFunction.some(Boolean)) return null;
+  return dropped.map((_, s) => (starts[s + 1] > starts[s] ? ofFunction[frames[starts[s + 1] - 1]] : 0));
+}
+
+/** The first and last bar of a range such as "3-7". @param {Profile} profile @param {string} range */
+export function barRange(profile, range) {
+  const [first, last] = range.split("-").map(Number);
+  const valid = first <= last && profile.header.bars[first] && profile.header.bars[last];
+  return valid ? { first, last } : null;
+}
+
+/** @param {Profile} profile @param {string[]} filters Each is KEY=VALUE. */
+function labelSetsPassing(profile, filters) {
+  return profile.labelSets.map((labels) => {
+    const pairs = [...labels].map(([key, value]) => `${key}=${value}`);
+    return filters.every((filter) => pairs.includes(filter));
+  });
+}
+
+/**
+ * @param {Profile} profile @param {number} measure @param {string[]} filters
+ * @param {string} range @param {string} widths
+ * @returns {Weights}
+ */
+export function weighStacks(profile, measure, filters, range, widths) {
+  const { header, samples } = profile;
+  const passes = labelSetsPassing(profile, filters);
+  const { first, last } = barRange(profile, range) ?? { first: 0, last: Infinity };
+  const value = new Float64Array(profile.stacks.dropped.length);
+  const before = header.differential ? new Float64Array(value.length) : null;
+  const bars = new Float64Array(header.bars.length || 1);
+  const values = samples.values[measure];
+  for (let i = 0; i < values.length; i++) {
+    if (!passes[samples.labels[i]]) continue;
+    bars[samples.bar[i]] += values[i];
+    if (samples.bar[i] < first || samples.bar[i] > last) continue;
+    value[samples.stack[i]] += values[i];
+    if (before) before[samples.stack[i]] += samples.values[0][i];
+  }
+  let size = value;
+  if (before && widths === "before") size = before;
+  else if (before && widths !== "after") size = value.map((after, s) => (after + before[s]) / 2);
+  return {
+    size,
+    value,
+    before,
+    state: statesOf(profile),
+    wholeValue: value.reduce((sum, part) => sum + part, 0),
+    wholeBefore: before?.reduce((sum, part) => sum + part, 0) ?? 0,
+    bars,
+  };
+}
