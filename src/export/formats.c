@@ -4,6 +4,7 @@
 
 #include "export/caption.h"
 #include "export/folded.h"
+#include "export/html.h"
 #include "export/pprof.h"
 #include "export/speedscope.h"
 #include "export/svg.h"
@@ -12,6 +13,12 @@ static int write_svg(const struct profile *profile, const struct export_options 
 		     struct writer *out, struct error *err)
 {
 	return svg_write(profile, options->graph, out, err);
+}
+
+static int write_html(const struct profile *profile, const struct export_options *options,
+		      struct writer *out, struct error *err)
+{
+	return html_write(profile, options->graph, out, err);
 }
 
 static int write_folded(const struct profile *profile, const struct export_options *options,
@@ -43,6 +50,12 @@ static int write_text(const struct profile *profile, const struct export_options
 
 static const struct export_format formats[] = {
 	{ "svg", { ".svg" }, .is_graph = true, .write = write_svg },
+	{ "html",
+	  { ".html", ".htm" },
+	  .is_graph = true,
+	  .shows_labels = true,
+	  .shows_timeline = true,
+	  .write = write_html },
 	{ "folded", { ".folded" }, .suits_terminal = true, .write = write_folded },
 	{ "pprof", { ".pb.gz", ".pprof" }, .shows_labels = true, .write = write_pprof },
 	{ "speedscope", { ".speedscope.json" }, .suits_terminal = true, .write = write_speedscope },

@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 /* In the table's order. */
-#define EXPORT_FORMAT_NAMES "svg|folded|pprof|speedscope|text"
+#define EXPORT_FORMAT_NAMES "svg|html|folded|pprof|speedscope|text"
 
 struct export_options {
 	const struct graph_options *graph;

@@ -144,7 +144,8 @@ static void write_colors(struct encoder *encoder)
 	writer_string(out, "],\"categories\":[");
 	for (unsigned category = 0; category < PALETTE_CATEGORY_COUNT; category++) {
 		write_item(out, !category);
-		writer_printf(out, "{\"name\":\"%s\",\"color\":%u}", palette_category_name(category),
+		writer_printf(out, "{\"name\":\"%s\",\"color\":%u}",
+			      palette_category_name(category),
 			      palette_category_color(palette, category));
 	}
 	writer_string(out, "],");
@@ -210,8 +211,8 @@ static void write_label_sets(struct encoder *encoder)
 
 static uint32_t add_path(const struct encoder *encoder, struct intern *paths, uint32_t string)
 {
-	return intern_string(paths, string == SEVERAL ? "(several)" :
-							profile_string(encoder->profile, string));
+	return intern_string(paths, string == SEVERAL ? "(several)"
+						      : profile_string(encoder->profile, string));
 }
 
 /* [name, suffix in folded text, category, colour, module, file] */
@@ -229,9 +230,10 @@ static void write_function(struct encoder *encoder, const struct function *funct
 	text_write_json(out, writer_text(&name));
 	writer_char(out, ',');
 	text_write_json(out, writer_text(&suffixed) + MIN(name.len, suffixed.len));
-	writer_printf(out, ",%u,%u,%u,%u]", palette_frame_category(encoder->profile, function->frame),
-		      palette_file_color(&encoder->palette_file, &encoder->palette, function->frame),
-		      module, add_path(encoder, paths, function->file));
+	writer_printf(
+		out, ",%u,%u,%u,%u]", palette_frame_category(encoder->profile, function->frame),
+		palette_file_color(&encoder->palette_file, &encoder->palette, function->frame),
+		module, add_path(encoder, paths, function->file));
 }
 
 static void write_functions(struct encoder *encoder)

@@ -32,7 +32,8 @@ static void fill(struct html_samples *result, const struct profile *profile,
 		struct html_bar *bar;
 
 		if (i % width == 0)
-			array_push(&result->bars, (struct html_bar){ .start_ns = interval->start_ns });
+			array_push(&result->bars,
+				   (struct html_bar){ .start_ns = interval->start_ns });
 		bar = &result->bars.items[i / width];
 		bar->end_ns = MAX(bar->end_ns, interval->start_ns + interval->duration_ns);
 		bar->covered_ns =

@@ -61,6 +61,7 @@ static void add_kinds(const struct svg *svg, legend *entries)
 		if (box->node->depth)
 			present[palette_frame_category(svg->profile, box->node->frame)] = true;
 	}
+	present[FRAME_PLAIN] &= !present[FRAME_NATIVE]; /* they share their hues */
 	for (unsigned category = 0; category < PALETTE_CATEGORY_COUNT; category++) {
 		if (present[category] && category != FRAME_GROUP)
 			array_push(entries,

@@ -29,7 +29,7 @@ void svg_write_fitted(struct writer *out, const char *text, double room)
 
 		at += text_decode(text + at, size - at, &code);
 		cells += cells_of(code);
-		if (cells + 1 <= room)
+		if (cells + 1.5 <= room)
 			kept = at;
 	}
 	if (cells <= room) {

@@ -27,12 +27,32 @@ export function functionActions(app, fn) {
   const drop = () => store.push({ drop: [...new Set([...store.state.drop, key])], selected: "" });
   const search = () => store.push({ search: `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$` });
   return [
-    { key: "f", label: "Focus", hint: "Merge all its calls, with what they call", run: () => store.push({ ...root, focus: key, merge: "root" }) },
-    { key: "c", label: "Callers", hint: "Merge all its calls, with what calls them", run: () => store.push({ ...root, callers: key }) },
-    { key: "h", label: "Hide", hint: "Remove its frames, and give its own time to its callers", run: hide },
+    {
+      key: "f",
+      label: "Focus",
+      hint: "Merge all its calls, with what they call",
+      run: () => store.push({ ...root, focus: key, merge: "root" }),
+    },
+    {
+      key: "c",
+      label: "Callers",
+      hint: "Merge all its calls, with what calls them",
+      run: () => store.push({ ...root, callers: key }),
+    },
+    {
+      key: "h",
+      label: "Hide",
+      hint: "Remove its frames, and give its own time to its callers",
+      run: hide,
+    },
     { key: "x", label: "Exclude", hint: "Remove every stack that it is in", run: drop },
     { key: "s", label: "Search", hint: "Mark all its frames", run: search },
-    { key: "y", label: "Copy name", hint: "Copy its full name", run: () => void navigator.clipboard?.writeText(name) },
+    {
+      key: "y",
+      label: "Copy name",
+      hint: "Copy its full name",
+      run: () => void navigator.clipboard?.writeText(name),
+    },
   ];
 }
 

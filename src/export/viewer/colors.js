@@ -45,6 +45,7 @@ function byFunction(compute) {
 /** @param {Profile} profile @param {Tree} _ @param {Tone} tone @returns {Scheme} */
 function colorByKind({ header, functions }, _, tone) {
   const present = new Set(functions.slice(1).map((f) => f.category));
+  if (present.has("native")) present.delete("other"); // They share their hues.
   const telling = header.ownPalette && !(present.size === 1 && present.has("other"));
   return {
     ofFunction: byFunction((fn) => tone(functions[fn].color)),
@@ -60,13 +61,18 @@ function colorByKind({ header, functions }, _, tone) {
 
 /** Modules in order of their own time, with hues far apart. @param {Profile} profile @param {Tree} _ @param {Tone} tone @returns {Scheme} */
 function colorByModule({ header, functions, stacks, samples }, _, tone) {
-  const hues = [0xf8a05c, 0x86bdf0, 0x86d19a, 0xc7a6f2, 0xf0d060, 0xf28e9b, 0x62cfcf, 0xb9cf62, 0xe9a2d8, 0xc9ab8c];
+  const hues = [
+    0xf8a05c, 0x86bdf0, 0x86d19a, 0xc7a6f2, 0xf0d060, 0xf28e9b, 0x62cfcf, 0xb9cf62, 0xe9a2d8,
+    0xc9ab8c,
+  ];
   const weights = new Float64Array(stacks.dropped.length);
   samples.stack.forEach((stack, i) => (weights[stack] += samples.values[header.drawn][i]));
   const { self } = sumFunctions(stacks, Int32Array.from(weights.keys()), weights, functions.length);
   /** @type {Map<string, number>} */
   const sums = new Map();
-  functions.forEach(({ module }, fn) => module && sums.set(module, (sums.get(module) ?? 0) + self[fn]));
+  functions.forEach(
+    ({ module }, fn) => module && sums.set(module, (sums.get(module) ?? 0) + self[fn]),
+  );
   const ranked = [...sums].sort((a, b) => b[1] - a[1]).map(([module]) => module);
   const ranks = new Map(ranked.map((module, rank) => [module, rank]));
   /** @param {string} module */
@@ -90,7 +96,8 @@ function colorByState(profile, tree, tone) {
   const { header, functions } = profile;
   const shades = header.states.map(({ color }) =>
     byFunction((fn) => {
-      const paleness = functions[fn].category === "kernel" ? 0.35 : 0.15 * shadeOf(functions[fn].name);
+      const paleness =
+        functions[fn].category === "kernel" ? 0.35 : 0.15 * shadeOf(functions[fn].name);
       return tone(blend(color, 0xffffff, paleness));
     }),
   );
@@ -98,7 +105,9 @@ function colorByState(profile, tree, tone) {
     ofFunction: colorByKind(profile, tree, tone).ofFunction,
     ofNode: ({ fn, value, blocked, runnable }) =>
       [value - blocked - runnable, blocked, runnable].flatMap((part, state) =>
-        part > value * 1e-9 ? [/** @type {[string, number]} */ ([shades[state](fn), part / value])] : [],
+        part > value * 1e-9
+          ? [/** @type {[string, number]} */ ([shades[state](fn), part / value])]
+          : [],
       ),
     legend: header.states.map(({ name, color }) => ({ name, color: tone(color) })),
   };
@@ -107,7 +116,7 @@ function colorByState(profile, tree, tone) {
 /** @param {Tree} tree */
 function largestChange(tree) {
   let largest = 0;
-  for (let node, pending = [tree.root]; (node = pending.pop()); ) {
+  for (let node, pending = [tree.root]; (node = pending.pop());) {
     largest = Math.max(largest, Math.abs(node.value - node.before));
     // Nothing above a node can change by more than the larger of its two values.
     if (Math.max(node.value, node.before) <= Math.max(largest, tree.root.size / 1000)) continue;
@@ -150,7 +159,10 @@ export function makeColoring(profile, tree, wanted, dark) {
   const modes = [...schemes.keys()];
   const mode = schemes.has(wanted) ? wanted : modes[0];
   /** @type {Tone} */
-  const tone = (color) => `#${blend(color, 0x16181d, dark ? 0.14 : 0).toString(16).padStart(6, "0")}`;
+  const tone = (color) =>
+    `#${blend(color, 0x16181d, dark ? 0.14 : 0)
+      .toString(16)
+      .padStart(6, "0")}`;
   /** @type {Scheme} */
   const scheme = schemes.get(mode)(profile, tree, tone);
   return { ofNode: (node) => [[scheme.ofFunction(node.fn), 1]], ...scheme, mode, modes };

@@ -43,7 +43,11 @@ export function updateCrumbs(app) {
   byId("crumbs").replaceChildren(...crumbs);
   byId("chips").replaceChildren(
     ...editsOf(app).map(([text, undo]) =>
-      make("button", { title: `Remove “${text}”`, onclick: () => app.store.push(undo) }, make("span", {}, text)),
+      make(
+        "button",
+        { title: `Remove “${text}”`, onclick: () => app.store.push(undo) },
+        make("span", {}, text),
+      ),
     ),
   );
   byId("amount").textContent = weights.before

@@ -143,7 +143,13 @@ export async function decodeProfile(base64) {
   return {
     header,
     functions,
-    functionNamed: (key) => (key ? Math.max(functions.findIndex((f, id) => id && f.key === key), 0) : 0),
+    functionNamed: (key) =>
+      key
+        ? Math.max(
+            functions.findIndex((f, id) => id && f.key === key),
+            0,
+          )
+        : 0,
     labelSets: header.labelSets.map((pairs) => new Map(pairs)),
     stacks: flattenStacks(numberStacks(samples.stack, header), distances, nodeFunctions),
     samples,

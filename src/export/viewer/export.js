@@ -7,7 +7,10 @@ import { FRAME_TEXT, TEXT_INSET, fillsOf, frameFont } from "./paint.js";
 
 /** @typedef {import("./main.js").App} App */
 
-const plainNumber = new Intl.NumberFormat("en-US", { useGrouping: false, maximumFractionDigits: 9 });
+const plainNumber = new Intl.NumberFormat("en-US", {
+  useGrouping: false,
+  maximumFractionDigits: 9,
+});
 
 /** The stacks in the zoomed frame, after every edit, and always root first. @param {App} app */
 function foldedLines({ profile, view: { tree, zoomed, stacks, weights } }) {
@@ -48,12 +51,30 @@ function pictureOf({ profile, view, graph }) {
   const width = graph.scroller.clientWidth + 2 * margin;
   const height = top + graph.rows.length * rowHeight + margin;
   const edits = [...document.querySelectorAll("#chips button")].map((chip) => chip.textContent);
-  const svg = addShape(make("div", {}), "svg", { width, height, viewBox: `0 0 ${width} ${height}` });
-  const page = addShape(svg, "g", { "font-family": family, "font-size": header.fontSize, fill: FRAME_TEXT });
+  const svg = addShape(make("div", {}), "svg", {
+    width,
+    height,
+    viewBox: `0 0 ${width} ${height}`,
+  });
+  const page = addShape(svg, "g", {
+    "font-family": family,
+    "font-size": header.fontSize,
+    fill: FRAME_TEXT,
+  });
   ruler.font = css;
   addShape(page, "rect", { width, height, fill: "#ffffff" });
-  addShape(page, "text", { x: margin, y: 28, "font-size": 18, "font-weight": "bold" }, document.title);
-  addShape(page, "text", { x: margin, y: 47, fill: "#5f6470" }, [header.subtitle, ...edits].join(" · "));
+  addShape(
+    page,
+    "text",
+    { x: margin, y: 28, "font-size": 18, "font-weight": "bold" },
+    document.title,
+  );
+  addShape(
+    page,
+    "text",
+    { x: margin, y: 47, fill: "#5f6470" },
+    [header.subtitle, ...edits].join(" · "),
+  );
   for (const box of graph.rows.flat()) {
     const { fn, depth, value, before } = box.node;
     const y = top + (graph.isIcicle ? depth : graph.rows.length - 1 - depth) * rowHeight;
@@ -62,14 +83,36 @@ function pictureOf({ profile, view, graph }) {
     const facts = `${formatAmount(view.unit, value)}, ${formatShare(value, view.weights.wholeValue)}${was}`;
     const several = box.crowd && box.crowd.length > 1;
     let x = margin + box.x;
-    addShape(group, "title", {}, several ? `${box.crowd?.length} narrow frames` : `${functions[fn].name} (${facts})`);
+    addShape(
+      group,
+      "title",
+      {},
+      several ? `${box.crowd?.length} narrow frames` : `${functions[fn].name} (${facts})`,
+    );
     for (const [fill, share] of fillsOf(view, box)) {
-      const shape = { x, y, width: box.width * share, height: rowHeight - 1, rx: share === 1 ? 2 : 0, fill };
+      const shape = {
+        x,
+        y,
+        width: box.width * share,
+        height: rowHeight - 1,
+        rx: share === 1 ? 2 : 0,
+        fill,
+      };
       addShape(group, "rect", depth < view.zoomed.depth ? { ...shape, opacity: 0.45 } : shape);
       x += box.width * share;
     }
-    const label = fitText(functions[fn].name, box.width - 1.5 * TEXT_INSET, (text) => ruler.measureText(text).width);
-    if (label) addShape(group, "text", { x: margin + box.x + TEXT_INSET, y: y + rowHeight / 2 + header.fontSize / 3 }, label);
+    const label = fitText(
+      functions[fn].name,
+      box.width - 1.5 * TEXT_INSET,
+      (text) => ruler.measureText(text).width,
+    );
+    if (label)
+      addShape(
+        group,
+        "text",
+        { x: margin + box.x + TEXT_INSET, y: y + rowHeight / 2 + header.fontSize / 3 },
+        label,
+      );
   }
   return new XMLSerializer().serializeToString(svg);
 }
@@ -86,8 +129,16 @@ function download(extension, type, parts) {
 export function openExportMenu(app, button) {
   const { left, bottom } = button.getBoundingClientRect();
   const items = [
-    { label: "SVG picture", key: "s", run: () => download("svg", "image/svg+xml", [pictureOf(app)]) },
-    { label: "Folded text", key: "f", run: () => download("folded", "application/octet-stream", foldedLines(app)) },
+    {
+      label: "SVG picture",
+      key: "s",
+      run: () => download("svg", "image/svg+xml", [pictureOf(app)]),
+    },
+    {
+      label: "Folded text",
+      key: "f",
+      run: () => download("folded", "application/octet-stream", foldedLines(app)),
+    },
   ];
   openMenu("Save this view as", items, left, bottom);
 }

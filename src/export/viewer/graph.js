@@ -48,7 +48,8 @@ export class Graph {
     };
     canvas.onmousemove = (event) => {
       this.point(nodeAt(event));
-      if (this.current && byId("menu").hidden) showTooltip(app, this.current, event.clientX, event.clientY);
+      if (this.current && byId("menu").hidden)
+        showTooltip(app, this.current, event.clientX, event.clientY);
     };
     canvas.onmouseleave = () => this.point(null);
     canvas.onclick = (event) => {
@@ -60,7 +61,12 @@ export class Graph {
       if (!fn) return;
       event.preventDefault();
       hideTooltip();
-      openMenu(app.profile.functions[fn].name, functionActions(app, fn), event.clientX, event.clientY);
+      openMenu(
+        app.profile.functions[fn].name,
+        functionActions(app, fn),
+        event.clientX,
+        event.clientY,
+      );
     };
     scroller.onscroll = () => {
       const { scrollTop, scrollHeight, clientHeight } = scroller;
@@ -88,7 +94,8 @@ export class Graph {
     // A few callers stay in sight, and the rest of the room goes to what the frame calls.
     this.scrollTo(zoomedAnew ? (view.zoomed.depth - 3) * this.rowHeight : this.offset);
     const cheap = performance.now() - began + this.paintMs < FRAME_BUDGET_MS;
-    if (zoomedAnew && last?.tree === view.tree && cheap && !prefersStill.matches) this.glide(last.zoomed, began);
+    if (zoomedAnew && last?.tree === view.tree && cheap && !prefersStill.matches)
+      this.glide(last.zoomed, began);
     else this.paint();
   }
 
@@ -165,10 +172,13 @@ export class Graph {
   /** Moves the cursor. @param {number} right -1, 0 or 1 @param {number} up -1, 0 or 1 */
   move(right, up) {
     const { zoomed } = this.app.view;
-    const from = this.rows[this.current?.depth ?? -1]?.some((box) => box.node === this.current) && this.current;
+    const from =
+      this.rows[this.current?.depth ?? -1]?.some((box) => box.node === this.current) &&
+      this.current;
     if (!from) return this.reveal(zoomed);
     /** @param {number} depth */
-    const nodesAt = (depth) => (this.rows[depth] ?? []).flatMap((box) => (box.crowd ? [] : [box.node]));
+    const nodesAt = (depth) =>
+      (this.rows[depth] ?? []).flatMap((box) => (box.crowd ? [] : [box.node]));
     let to;
     if (right) {
       const row = nodesAt(from.depth);

@@ -21,7 +21,8 @@ function stepOut(app) {
 function bindingsOf(app) {
   const { graph, searchBox, timeline, store } = app;
   /** @param {"merge" | "shape" | "sort" | "widths"} name @param {string[]} values */
-  const cycle = (name, values) => () => choose(app, name, values[(values.indexOf(store.state[name]) + 1) % values.length]);
+  const cycle = (name, values) => () =>
+    choose(app, name, values[(values.indexOf(store.state[name]) + 1) % values.length]);
   const nextColor = () => {
     const { modes, mode } = app.view.coloring;
     choose(app, "color", modes[(modes.indexOf(mode) + 1) % modes.length]);
@@ -41,32 +42,66 @@ function bindingsOf(app) {
     return [{ [key]: run }, hint];
   });
   return [
-    ["Move", [
-      [{ ArrowUp: () => graph.move(0, 1), ArrowDown: () => graph.move(0, -1), ArrowLeft: () => graph.move(-1, 0), ArrowRight: () => graph.move(1, 0) }, "Go from frame to frame"],
-      [{ Enter: () => zoomAndStay(graph.current) }, "Zoom in on the frame"],
-      [{ Backspace: () => zoomAndStay(app.view.zoomed.parent) }, "Zoom out by one frame"],
-      [{ Escape: () => stepOut(app) }, "Clear the search, or else the zoom"],
-      [{ "/": () => searchBox.focus() }, "Search by regular expression"],
-      [{ n: () => searchBox.step(1), N: () => searchBox.step(-1) }, "Next and previous match, by size"],
-      [{ "[": () => timeline.shift(-1, false), "]": () => timeline.shift(1, false) }, "Move the time range"],
-      [{ "{": () => timeline.shift(-1, true), "}": () => timeline.shift(1, true) }, "Move its end"],
-    ]],
+    [
+      "Move",
+      [
+        [
+          {
+            ArrowUp: () => graph.move(0, 1),
+            ArrowDown: () => graph.move(0, -1),
+            ArrowLeft: () => graph.move(-1, 0),
+            ArrowRight: () => graph.move(1, 0),
+          },
+          "Go from frame to frame",
+        ],
+        [{ Enter: () => zoomAndStay(graph.current) }, "Zoom in on the frame"],
+        [{ Backspace: () => zoomAndStay(app.view.zoomed.parent) }, "Zoom out by one frame"],
+        [{ Escape: () => stepOut(app) }, "Clear the search, or else the zoom"],
+        [{ "/": () => searchBox.focus() }, "Search by regular expression"],
+        [
+          { n: () => searchBox.step(1), N: () => searchBox.step(-1) },
+          "Next and previous match, by size",
+        ],
+        [
+          { "[": () => timeline.shift(-1, false), "]": () => timeline.shift(1, false) },
+          "Move the time range",
+        ],
+        [
+          { "{": () => timeline.shift(-1, true), "}": () => timeline.shift(1, true) },
+          "Move its end",
+        ],
+      ],
+    ],
     ["The function under the cursor, or the selected one", onFunction],
-    ["View", [
-      [{ l: cycle("merge", ["root", "leaf"]) }, "Root first or leaf first"],
-      [{ i: cycle("shape", ["flame", "icicle"]) }, "Flame or icicle"],
-      [{ o: cycle("sort", app.profile.header.chart ? ["time", "name", "size"] : ["name", "size"]) }, "Sort by name or by size"],
-      [{ m: nextColor }, "Next way of colouring"],
-      [{ r: () => toggleRecursion(app) }, "Collapse recursion"],
-      [{ t: () => toggleTable(app) }, "Show the table"],
-      [{ d: () => toggleTheme(app) }, "Light or dark"],
-    ]],
-    ["General", [
-      [{ u: () => store.undo(), U: () => history.forward() }, "Undo and redo"],
-      [{ 0: () => resetAll(app) }, "Reset everything"],
-      [{ e: () => openExportMenu(app, byId("export")) }, "Export this view"],
-      [{ "?": () => /** @type {HTMLDialogElement} */ (byId("help")).showModal() }, "This help"],
-    ]],
+    [
+      "View",
+      [
+        [{ l: cycle("merge", ["root", "leaf"]) }, "Root first or leaf first"],
+        [{ i: cycle("shape", ["flame", "icicle"]) }, "Flame or icicle"],
+        [
+          {
+            o: cycle(
+              "sort",
+              app.profile.header.chart ? ["time", "name", "size"] : ["name", "size"],
+            ),
+          },
+          "Sort by name or by size",
+        ],
+        [{ m: nextColor }, "Next way of colouring"],
+        [{ r: () => toggleRecursion(app) }, "Collapse recursion"],
+        [{ t: () => toggleTable(app) }, "Show the table"],
+        [{ d: () => toggleTheme(app) }, "Light or dark"],
+      ],
+    ],
+    [
+      "General",
+      [
+        [{ u: () => store.undo(), U: () => history.forward() }, "Undo and redo"],
+        [{ 0: () => resetAll(app) }, "Reset everything"],
+        [{ e: () => openExportMenu(app, byId("export")) }, "Export this view"],
+        [{ "?": () => /** @type {HTMLDialogElement} */ (byId("help")).showModal() }, "This help"],
+      ],
+    ],
   ];
 }
 
@@ -83,7 +118,9 @@ function helpSection(title, bindings) {
 export function listenToKeys(app) {
   const sections = bindingsOf(app);
   const help = /** @type {HTMLDialogElement} */ (byId("help"));
-  const actions = new Map(sections.flatMap(([, bindings]) => bindings.flatMap(([keys]) => Object.entries(keys))));
+  const actions = new Map(
+    sections.flatMap(([, bindings]) => bindings.flatMap(([keys]) => Object.entries(keys))),
+  );
   byId("keys").append(...sections.map(([title, bindings]) => helpSection(title, bindings)));
   byId("show-help").onclick = () => help.showModal();
   help.onclick = (event) => event.target === help && help.close();
@@ -91,7 +128,8 @@ export function listenToKeys(app) {
     const target = /** @type {HTMLElement} */ (event.target);
     const typing = target.matches("input, select");
     // AltGr, which some layouts need for brackets, reports Control and Alt together.
-    const command = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    const command =
+      (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
     let key = typing || (event.key === "Enter" && target.matches("button")) ? "" : event.key;
     if (command) key = event.altKey ? "" : event.key === "f" ? "/" : key === "z" ? "u" : "";
     if (help.open || !actions.has(key)) return;

@@ -62,7 +62,11 @@ export function fitText(text, room, measure) {
   const whole = measure(text);
   if (whole <= room) return text;
   const characters = [...text];
-  for (let count = Math.floor((characters.length * room) / whole); count > 1; count -= 1 + (count >> 5)) {
+  for (
+    let count = Math.floor((characters.length * room) / whole);
+    count > 1;
+    count -= 1 + (count >> 5)
+  ) {
     const start = `${characters.slice(0, count).join("")}…`;
     if (measure(start) <= room) return start;
   }

@@ -73,7 +73,8 @@ async function startViewer() {
     new App(await decodeProfile(byId("profile").textContent ?? "")).update();
     byId("notice").hidden = true;
   } catch (error) {
-    byId("notice").textContent = `This profile cannot be shown. The file is damaged, or the browser is too old. (${error})`;
+    byId("notice").textContent =
+      `This profile cannot be shown. The file is damaged, or the browser is too old. (${error})`;
     document.body.ariaBusy = "false";
   }
 }

@@ -13,7 +13,8 @@ const MOST_NEIGHBOURS = 50;
 /** @param {App} app @param {string} id @param {-1 | 1} side */
 function listNeighbours(app, id, side) {
   const { stacks, tree, weights, selected, unit } = app.view;
-  const values = weights.before && app.store.state.widths === "before" ? weights.before : weights.value;
+  const values =
+    weights.before && app.store.state.widths === "before" ? weights.before : weights.value;
   const whole = values === weights.value ? weights.wholeValue : weights.wholeBefore;
   const found = sumNeighbours(stacks, tree.order.slice().sort(), values, selected, side);
   /** @type {HTMLElement[]} */

@@ -28,7 +28,8 @@ export function frameFont(header) {
 
 /** A box's colours, with the search's marks. @param {import("./view.js").View} view @param {Box} box @returns {[string, number][]} */
 export function fillsOf({ matches, coloring }, { node, crowd }) {
-  const marked = matches && (crowd?.some((one) => matches.reaches(one)) ?? matches.functions[node.fn]);
+  const marked =
+    matches && (crowd?.some((one) => matches.reaches(one)) ?? matches.functions[node.fn]);
   return marked ? [[MATCH_COLOR, 1]] : coloring.ofNode(node);
 }
 
@@ -78,7 +79,11 @@ export function paintGraph(context, { profile, view, rows, topOf, height, curren
       const width = span > 3 ? span - 1 : span;
       const faded = spotlight ? !spotlight(node.fn) : depth < view.zoomed.depth;
       // A crowd is never less than a pixel wide, so it is as pale as it is overdrawn.
-      context.globalAlpha = faded ? FADED : box.crowd && !view.matches ? 0.3 + Math.min(box.width, 1) / 2 : 1;
+      context.globalAlpha = faded
+        ? FADED
+        : box.crowd && !view.matches
+          ? 0.3 + Math.min(box.width, 1) / 2
+          : 1;
       fillBox(context, fillsOf(view, box), x, y, width, rowHeight - 1);
       if (hatching && !node.value) {
         context.fillStyle = hatching;
@@ -92,7 +97,12 @@ export function paintGraph(context, { profile, view, rows, topOf, height, curren
       }
       if (node === current || (node.fn && node.fn === view.selected && !box.crowd)) {
         const line = (context.lineWidth = node === current ? 2 : 1);
-        context.strokeRect(x + line / 2, y + line / 2, Math.max(width - line, 0), rowHeight - 1 - line);
+        context.strokeRect(
+          x + line / 2,
+          y + line / 2,
+          Math.max(width - line, 0),
+          rowHeight - 1 - line,
+        );
       }
     }
   });

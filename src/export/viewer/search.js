@@ -31,7 +31,9 @@ export class Matches {
 
   /** The weight of a node's stacks that have a match. @param {TreeNode} node @param {Float64Array} weights */
   weightIn(node, weights) {
-    return this.tree.stacksOf(node).reduce((sum, s) => (this.deepest[s] ? sum + weights[s] : sum), 0);
+    return this.tree
+      .stacksOf(node)
+      .reduce((sum, s) => (this.deepest[s] ? sum + weights[s] : sum), 0);
   }
 
   /** Whether the node matches, or any above it. @param {TreeNode} node */

@@ -34,10 +34,12 @@ export class SearchBox {
     const list = matches?.outermost(paths);
     if (!list?.length) return;
     const first = this.stepping !== matches;
-    this.position = ((first ? Math.min(step, 0) : this.position + step) + list.length) % list.length;
+    this.position =
+      ((first ? Math.min(step, 0) : this.position + step) + list.length) % list.length;
     this.stepping = matches;
     const node = tree.nodeOn(list[this.position].stack, list[this.position].depth);
-    const around = node.lineage().find((outer) => node.size >= outer.size * LEAST_MATCH_SHARE) ?? node;
+    const around =
+      node.lineage().find((outer) => node.size >= outer.size * LEAST_MATCH_SHARE) ?? node;
     this.app.store[first ? "push" : "replace"]({ zoom: paths.nameOf(tree, around) });
     this.update();
     this.app.graph.reveal(node);
@@ -52,8 +54,10 @@ export class SearchBox {
     if (weights.before) {
       parts[0] = `${formatShare(matches.weightIn(tree.root, weights.before), weights.wholeBefore)} → ${parts[0]}`;
     }
-    if (zoomed.depth) parts.push(`${formatShare(matches.weightIn(zoomed, weights.size), zoomed.size)} of the zoom`);
-    if (this.stepping === matches) parts.push(`${this.position + 1} of ${formatCount(matches.outermost(paths).length)}`);
+    if (zoomed.depth)
+      parts.push(`${formatShare(matches.weightIn(zoomed, weights.size), zoomed.size)} of the zoom`);
+    if (this.stepping === matches)
+      parts.push(`${this.position + 1} of ${formatCount(matches.outermost(paths).length)}`);
     return parts.join(" · ");
   }
 

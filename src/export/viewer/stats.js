@@ -43,6 +43,8 @@ export function sumNeighbours({ frames, starts }, members, weights, fn, side) {
       sum.countedIn = stack;
     }
   }
-  const pairs = [...found].map(([other, { weight }]) => /** @type {[number, number]} */ ([other, weight]));
+  const pairs = [...found].map(
+    ([other, { weight }]) => /** @type {[number, number]} */ ([other, weight]),
+  );
   return pairs.sort((a, b) => b[1] - a[1] || a[0] - b[0]);
 }

@@ -41,7 +41,16 @@
       const title = group.firstElementChild?.textContent ?? "";
       const name = group.dataset.name ?? title.slice(0, nameLength(title));
       const rect = /** @type {SVGRectElement} */ (group.querySelector("rect"));
-      const frame = { group, rect, name, title, depth, start, size, end: element.childElementCount };
+      const frame = {
+        group,
+        rect,
+        name,
+        title,
+        depth,
+        start,
+        size,
+        end: element.childElementCount,
+      };
       for (const closed of open.splice(depth)) closed.end = frames.length;
       open.push(frame);
       frames.push(frame);
@@ -52,7 +61,7 @@
   /** Where the last balanced parenthesis starts, less its space. @param {string} title */
   function nameLength(title) {
     let at = title.length;
-    for (let open = 0; at-- > 0; ) {
+    for (let open = 0; at-- > 0;) {
       open += Number(title[at] === ")") - Number(title[at] === "(");
       if (!open) break;
     }
@@ -68,7 +77,7 @@
     for (const character of text) {
       cells += character >= "\u1100" ? 2 : 1;
       if (cells > room) return kept + "\u2026";
-      if (cells + 1 <= room) kept += character;
+      if (cells + 1.5 <= room) kept += character;
     }
     return text;
   }
@@ -118,7 +127,7 @@
   /** The share of a frame that is in matches. Nested ones count once. */
   function matchedShare(/** @type {Frame[]} */ frames, /** @type {number} */ index) {
     let sum = 0;
-    for (let at = 0; at < frames[index].end; ) {
+    for (let at = 0; at < frames[index].end;) {
       const frame = frames[at];
       const matches = "match" in frame.group.dataset;
       if (matches && at <= index && frame.end > index) return "100.00%";
@@ -215,7 +224,7 @@
   /** @param {HTMLElement[]} controls */
   function addControls(...controls) {
     const holder = root.appendChild(document.createElementNS(SVG, "foreignObject"));
-    const width = Math.min(fullWidth / 2, 34 * fontSize);
+    const width = Math.min(fullWidth / 2, 36 * fontSize);
     set(holder, { x: MARGIN + fullWidth + 2 - width, y: 7, width, height: 2 * fontSize + 4 });
     holder.appendChild(html("div", { id: "controls" })).append(...controls);
   }
@@ -266,7 +275,7 @@
 
   const bottom = root.viewBox.baseVal.height - fontSize;
   const reset = html("button", { id: "reset" }, "Reset zoom");
-  const ignoreCase = html("button", { id: "ignore-case", title: "Ignore case (Ctrl-I)" }, "a=A");
+  const ignoreCase = html("button", { id: "ignore-case", title: "Ctrl-I" }, "Ignore case");
   const input = /** @type {HTMLInputElement} */ (
     html("input", { id: "search", placeholder: "Search (regex)", "aria-label": "Search" })
   );

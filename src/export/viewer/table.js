@@ -56,8 +56,10 @@ export class FunctionTable {
     this.headings = [...byId("functions").querySelectorAll("th")];
     for (const heading of this.headings) {
       const column = String(heading.dataset.rank);
-      heading.onclick = () => app.store.replace({ rank: app.store.state.rank === column ? `-${column}` : column });
-      if (app.profile.header.differential && column !== "name") heading.firstElementChild?.prepend("Δ ");
+      heading.onclick = () =>
+        app.store.replace({ rank: app.store.state.rank === column ? `-${column}` : column });
+      if (app.profile.header.differential && column !== "name")
+        heading.firstElementChild?.prepend("Δ ");
     }
     byId("more").onclick = () => {
       this.limit *= 4;
@@ -72,11 +74,18 @@ export class FunctionTable {
     const [first, second] = rank.endsWith("total") ? [total, self] : [self, total];
     const listed = present.filter((fn) => !matches || matches.functions[fn]);
     if (!rank.endsWith("name")) {
-      listed.sort((a, b) => Math.abs(first[b]) - Math.abs(first[a]) || Math.abs(second[b]) - Math.abs(second[a]));
+      listed.sort(
+        (a, b) =>
+          Math.abs(first[b]) - Math.abs(first[a]) || Math.abs(second[b]) - Math.abs(second[a]),
+      );
     }
     for (const heading of this.headings) {
       const rising = rank.startsWith("-") !== rank.endsWith("name");
-      heading.ariaSort = rank.endsWith(String(heading.dataset.rank)) ? (rising ? "ascending" : "descending") : null;
+      heading.ariaSort = rank.endsWith(String(heading.dataset.rank))
+        ? rising
+          ? "ascending"
+          : "descending"
+        : null;
     }
     this.limit = PAGE_ROWS;
     return rank.startsWith("-") ? listed.reverse() : listed;
@@ -100,15 +109,22 @@ export class FunctionTable {
     const listed = cached("ranked", [sums, matches, app.store.state.rank], () => this.rank(sums));
     cached("rows", [listed, coloring, this.limit], () => {
       const shown = listed.slice(0, this.limit);
-      body.replaceChildren(...shown.map((fn) => functionRow(app, fn, this.cell(sums.self[fn]), this.cell(sums.total[fn]))));
+      body.replaceChildren(
+        ...shown.map((fn) =>
+          functionRow(app, fn, this.cell(sums.self[fn]), this.cell(sums.total[fn])),
+        ),
+      );
     });
-    for (const row of body.querySelectorAll("tr")) row.ariaSelected = String(row.dataset.fn === `${selected}`);
+    for (const row of body.querySelectorAll("tr"))
+      row.ariaSelected = String(row.dataset.fn === `${selected}`);
     byId("more").hidden = listed.length <= this.limit;
     byId("scope").textContent = [
       formatCount(listed.length),
       matches && "matching",
       listed.length === 1 ? "function" : "functions",
       zoomed.depth && "in the zoomed stacks",
-    ].filter(Boolean).join(" ");
+    ]
+      .filter(Boolean)
+      .join(" ");
   }
 }

@@ -20,7 +20,8 @@ export class Timeline {
     this.hovered = -1;
     byId("timeline").hidden = this.bars.length < 2;
     if (this.bars.length < 2) return;
-    byId("time-start").textContent = `${new Date(this.bars[0].start).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+    byId("time-start").textContent =
+      `${new Date(this.bars[0].start).toISOString().slice(0, 19).replace("T", " ")} UTC`;
     byId("time-end").textContent = formatOffset(this.end - this.bars[0].start);
     this.listen();
   }
@@ -30,7 +31,10 @@ export class Timeline {
     /** @param {PointerEvent} event */
     const track = (event) => {
       const x = event.clientX - strip.getBoundingClientRect().left;
-      this.hovered = Math.max(this.bars.findLastIndex((bar) => this.xOf(bar.start) <= x), 0);
+      this.hovered = Math.max(
+        this.bars.findLastIndex((bar) => this.xOf(bar.start) <= x),
+        0,
+      );
       this.update();
     };
     strip.onpointermove = track;
@@ -56,7 +60,9 @@ export class Timeline {
   keep(first, last) {
     const { store } = this.app;
     const time = `${first}-${last}`;
-    store.push({ time: time === store.state.time || last - first + 1 === this.bars.length ? "" : time });
+    store.push({
+      time: time === store.state.time || last - first + 1 === this.bars.length ? "" : time,
+    });
   }
 
   /** Moves the range by a bar, or only its end. @param {-1 | 1} step @param {boolean} resize */
@@ -65,12 +71,16 @@ export class Timeline {
     const edge = step > 0 ? 0 : this.bars.length - 1;
     const first = range ? range.first + (resize ? 0 : step) : edge;
     const last = range ? range.last + step : edge;
-    if (this.bars.length > 1 && barRange(this.app.profile, `${first}-${last}`)) this.keep(first, last);
+    if (this.bars.length > 1 && barRange(this.app.profile, `${first}-${last}`))
+      this.keep(first, last);
   }
 
   range() {
     if (this.anchor < 0) return barRange(this.app.profile, this.app.store.state.time);
-    return { first: Math.min(this.anchor, this.hovered), last: Math.max(this.anchor, this.hovered) };
+    return {
+      first: Math.min(this.anchor, this.hovered),
+      last: Math.max(this.anchor, this.hovered),
+    };
   }
 
   /** @param {number} time */
@@ -83,11 +93,17 @@ export class Timeline {
     const { weights, unit } = this.app.view;
     if (bars.length < 2) return;
     const height = strip.clientHeight;
-    const context = freshContext(/** @type {HTMLCanvasElement} */ (strip.firstElementChild), strip.clientWidth, height);
+    const context = freshContext(
+      /** @type {HTMLCanvasElement} */ (strip.firstElementChild),
+      strip.clientWidth,
+      height,
+    );
     const range = this.range();
     // A bar's height is a rate. That of a sliver, as at the end of a run, is too noisy to set the scale.
     const usual = bars.map((bar) => bar.covered).sort((a, b) => a - b)[bars.length >> 1];
-    const highest = Math.max(...bars.map((bar, at) => weights.bars[at] / Math.max(bar.covered, usual / 2, 1e-3)));
+    const highest = Math.max(
+      ...bars.map((bar, at) => weights.bars[at] / Math.max(bar.covered, usual / 2, 1e-3)),
+    );
     if (range) {
       const left = this.xOf(bars[range.first].start);
       context.fillStyle = themeColor("accent-wash");

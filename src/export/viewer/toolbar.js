@@ -1,5 +1,12 @@
 // The switches above the graph, and the filters by label.
-import { choose, isTableShown, resetAll, toggleRecursion, toggleTable, toggleTheme } from "./actions.js";
+import {
+  choose,
+  isTableShown,
+  resetAll,
+  toggleRecursion,
+  toggleTable,
+  toggleTheme,
+} from "./actions.js";
 import { byId, make, setPressed } from "./dom.js";
 import { formatShare } from "./format.js";
 
@@ -33,15 +40,20 @@ function weighLabels({ header, labelSets, samples }) {
     }
   });
   // A label that is the same on every sample filters nothing.
-  return [...labels].filter(([key, values]) => values.size > 1 || (values.size && !labelSets.every((set) => set.has(key))));
+  return [...labels].filter(
+    ([key, values]) => values.size > 1 || (values.size && !labelSets.every((set) => set.has(key))),
+  );
 }
 
 /** @param {App} app @param {string} key @param {Map<string, number>} values */
 function makeFilter({ store }, key, values) {
   const title = LABEL_TITLES.get(key) ?? key;
-  const select = make("select", { ariaLabel: title, name: key }, new Option(`${title}: all`, ""));
+  const select = document.createElement("select");
+  select.name = key;
+  select.ariaLabel = title;
+  select.add(new Option(`${title}: all`, ""));
   for (const [value, share] of [...values].sort((a, b) => b[1] - a[1])) {
-    select.append(new Option(`${value} (${formatShare(share, 1)})`, `${key}=${value}`));
+    select.add(new Option(`${value} (${formatShare(share, 1)})`, `${key}=${value}`));
   }
   select.onchange = () => {
     const others = store.state.label.filter((filter) => !filter.startsWith(`${key}=`));
@@ -55,12 +67,23 @@ function switchesOf({ profile: { header }, view }) {
   /** @param {string[]} values */
   const plain = (values) => values.map((value) => [value, value[0].toUpperCase() + value.slice(1)]);
   return [
-    ["merge", "", [["root", "Root first"], ["leaf", "Leaf first"]]],
+    [
+      "merge",
+      "",
+      [
+        ["root", "Root first"],
+        ["leaf", "Leaf first"],
+      ],
+    ],
     ["shape", "", plain(["flame", "icicle"])],
     ["sort", "Sort", plain([...(header.chart ? ["time"] : []), "name", "size"])],
     ["color", "Colour", plain(view.coloring.modes)],
     ["widths", "Widths", plain(header.differential ? ["before", "both", "after"] : [])],
-    ["measure", "Show", header.differential ? [] : header.units.map(({ name }, at) => [`${at}`, name])],
+    [
+      "measure",
+      "Show",
+      header.differential ? [] : header.units.map(({ name }, at) => [`${at}`, name]),
+    ],
   ];
 }
 
@@ -72,8 +95,14 @@ export class Toolbar {
     byId("filters").append(...this.filters);
     for (const [name, title, choices] of switchesOf(app)) {
       if (choices.length < 2) continue;
-      const buttons = choices.map(([value, label]) => make("button", { name, value, onclick: () => choose(app, name, value) }, label));
-      const group = make("div", { className: "switch", role: "group", ariaLabel: title || name }, ...buttons);
+      const buttons = choices.map(([value, label]) =>
+        make("button", { name, value, onclick: () => choose(app, name, value) }, label),
+      );
+      const group = make(
+        "div",
+        { className: "switch", role: "group", ariaLabel: title || name },
+        ...buttons,
+      );
       byId("switches").append(make("div", { className: "control" }, title, group));
     }
     byId("recursion").onclick = () => toggleRecursion(app);
@@ -86,7 +115,11 @@ export class Toolbar {
   update() {
     const { store, view } = this.app;
     /** @type {Record<string, unknown>} */
-    const chosen = { ...store.state, color: view.coloring.mode, ...(store.state.callers && { merge: "" }) };
+    const chosen = {
+      ...store.state,
+      color: view.coloring.mode,
+      ...(store.state.callers && { merge: "" }),
+    };
     for (const button of byId("switches").querySelectorAll("button")) {
       setPressed(button, chosen[button.name] === button.value);
     }

@@ -17,7 +17,11 @@ function factsOf({ profile, store, view }, node) {
   if (weights.before) {
     const change = node.value - node.before;
     const amount = (change < 0 ? "−" : "+") + formatAmount(unit, Math.abs(change));
-    const ratio = !node.before ? "new" : !node.value ? "vanished" : formatChange(change, node.before);
+    const ratio = !node.before
+      ? "new"
+      : !node.value
+        ? "vanished"
+        : formatChange(change, node.before);
     return [
       fact("Before", node.before, weights.wholeBefore),
       fact("After", node.value, weights.wholeValue),
@@ -33,7 +37,11 @@ function factsOf({ profile, store, view }, node) {
     facts.push(["Of the zoomed frame", "", formatShare(node.value, zoomed.value)]);
   }
   if (weights.state) {
-    const parts = [Math.max(node.value - node.blocked - node.runnable, 0), node.blocked, node.runnable];
+    const parts = [
+      Math.max(node.value - node.blocked - node.runnable, 0),
+      node.blocked,
+      node.runnable,
+    ];
     profile.header.states.forEach(({ name }, at) => facts.push(fact(name, parts[at], node.value)));
   }
   return facts;
@@ -42,7 +50,9 @@ function factsOf({ profile, store, view }, node) {
 /** @param {App} app @param {TreeNode} node @param {number} x @param {number} y */
 export function showTooltip(app, node, x, y) {
   const func = app.profile.functions[node.fn];
-  const rows = factsOf(app, node).map((cells) => make("tr", {}, ...cells.map((cell) => make("td", {}, cell))));
+  const rows = factsOf(app, node).map((cells) =>
+    make("tr", {}, ...cells.map((cell) => make("td", {}, cell))),
+  );
   byId("tooltip").replaceChildren(
     make("div", { className: "name" }, `${app.profile.header.nameType} ${func.name}`.trimStart()),
     make("div", { className: "origin" }, describeOrigin(func)),

@@ -24,7 +24,8 @@ export class TreeNode {
   lineage() {
     /** @type {TreeNode[]} */
     const nodes = [];
-    for (let node = /** @type {TreeNode | null} */ (this); node; node = node.parent) nodes.push(node);
+    for (let node = /** @type {TreeNode | null} */ (this); node; node = node.parent)
+      nodes.push(node);
     return nodes.reverse();
   }
 }
@@ -111,7 +112,8 @@ export class Tree {
       while (to < node.to && next[to] === next[from]) to++;
       parts.push(this.makeNode(node, next[from], from, to));
     }
-    if (this.sort === "size") parts.sort((a, b) => Number(!a.fn) - Number(!b.fn) || b.size - a.size);
+    if (this.sort === "size")
+      parts.sort((a, b) => Number(!a.fn) - Number(!b.fn) || b.size - a.size);
     let edge = node.start;
     for (const part of parts) {
       part.start = edge;

@@ -68,7 +68,11 @@ export function makeViewer(profile) {
       if (callers) return callersOf(stacks, functionNamed(callers));
       return merge === "leaf" ? reverseStacks(stacks) : stacks;
     });
-    const tree = cached("tree", [merged, weights, sort], () => new Tree(merged, weights, functions.length, sort));
+    const tree = cached(
+      "tree",
+      [merged, weights, sort],
+      () => new Tree(merged, weights, functions.length, sort),
+    );
     const matches = cached("matches", [tree, search], () => {
       const pattern = search && compilePattern(search);
       return pattern ? new Matches(pattern, functions, tree) : null;
@@ -82,7 +86,9 @@ export function makeViewer(profile) {
       matches,
       selected: cached("selected", [state.selected], () => functionNamed(state.selected)),
       dark,
-      coloring: cached("coloring", [tree, color, dark], () => makeColoring(profile, tree, color, dark)),
+      coloring: cached("coloring", [tree, color, dark], () =>
+        makeColoring(profile, tree, color, dark),
+      ),
       paths,
     };
   };

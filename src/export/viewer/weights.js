@@ -19,7 +19,9 @@ function statesOf({ header, functions, stacks: { frames, starts, dropped } }) {
   const names = header.states.map((state) => state.name);
   const ofFunction = functions.map((f) => Math.max(names.indexOf(f.category), 0));
   if (!ofFunction.some(Boolean)) return null;
-  return dropped.map((_, s) => (starts[s + 1] > starts[s] ? ofFunction[frames[starts[s + 1] - 1]] : 0));
+  return dropped.map((_, s) =>
+    starts[s + 1] > starts[s] ? ofFunction[frames[starts[s + 1] - 1]] : 0,
+  );
 }
 
 /** The first and last bar of a range such as "3-7". @param {Profile} profile @param {string} range */
