@@ -13,6 +13,7 @@
 
 struct gunzip {
 	z_stream stream;
+	uint64_t packed;
 	uint64_t unpacked;
 	bool between_members;
 };
@@ -27,6 +28,11 @@ static void gunzip_release(void *state)
 {
 	inflateEnd(&((struct gunzip *)state)->stream);
 	free(state);
+}
+
+static uint64_t unpacked_limit(const struct gunzip *gunzip)
+{
+	return CLAMP(gunzip->packed * IMPORT_MAX_RATIO, IMPORT_FREE_UNPACKED, IMPORT_MAX_UNPACKED);
 }
 
 static ssize_t gunzip_read(struct source *source, char *buffer, size_t size)
@@ -48,6 +54,7 @@ static ssize_t gunzip_read(struct source *source, char *buffer, size_t size)
 		stream->next_in = (const Bytef *)packed->data;
 		stream->avail_in = MIN(packed->size, UINT32_MAX);
 		status = inflate(stream, Z_NO_FLUSH);
+		gunzip->packed += (const char *)stream->next_in - packed->data;
 		source_consume(packed, (const char *)stream->next_in - packed->data);
 		gunzip->between_members = status == Z_STREAM_END;
 		if (status == Z_STREAM_END)
@@ -59,11 +66,11 @@ static ssize_t gunzip_read(struct source *source, char *buffer, size_t size)
 					 stream->msg ?: zError(status));
 	}
 	gunzip->unpacked += size - stream->avail_out;
-	if (gunzip->unpacked > IMPORT_MAX_UNPACKED)
+	if (gunzip->unpacked > unpacked_limit(gunzip))
 		return error_set(
 			&source->failure,
-			"it unpacks to more than %s; if that is right, pipe it through zcat",
-			units_size(IMPORT_MAX_UNPACKED).text);
+			"it unpacks to more than the limit of %s for its size; if that is right, pipe it through zcat",
+			units_size(unpacked_limit(gunzip)).text);
 	return (ssize_t)(size - stream->avail_out);
 }
 

@@ -2,6 +2,7 @@
  * DTrace's aggregations by stack: frames from the leaf up, then the count on a line of its own.
  * bcc's tools print the same layout, with the process after the frames.
  */
+#include "base/text.h"
 #include "import/importer.h"
 #include "import/symbol.h"
 
@@ -38,7 +39,10 @@ static unsigned vote(struct span line)
 		return is_space(line.data[0]) ? 4 : 0;
 	if (span_starts(text, "- ") && span_ends(text, ")"))
 		return 8;
-	return is_sure_frame(text) && !span_is_all(last, is_digit) ? 4 : 0;
+	return is_sure_frame(text) && text_is_clean(text.data, text.size) &&
+			       !span_is_all(last, is_digit)
+		       ? 4
+		       : 0;
 }
 
 static enum frame_kind kind_of(struct span module)

@@ -175,7 +175,9 @@ static int read_folded(struct importer *importer, UNUSED struct error *err)
 		profile->differential = true;
 		profile->shown = 1;
 	}
-	array_push(&reader.frame_of, 0);
+	/* Text 0 is the empty name, as in `a;;b`. */
+	array_push(&reader.frame_of,
+		   profile_add_named_frame(profile, FRAME_NAME_UNKNOWN, FRAME_PLAIN));
 	while (lines_next(&importer->lines, &line)) {
 		double values[2];
 

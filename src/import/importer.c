@@ -83,7 +83,8 @@ uint32_t importer_module(struct importer *importer, struct span path)
 uint32_t importer_frame(struct importer *importer, struct span name, enum frame_kind kind,
 			struct span module)
 {
-	struct frame frame = { .name = importer_string(importer, name) };
+	struct frame frame = { .name = importer_string(
+				       importer, name.size ? name : span_of(FRAME_NAME_UNKNOWN)) };
 
 	frame.kind = importer_kind(importer, kind);
 	frame.module = importer_module(importer, module);

@@ -279,7 +279,8 @@ static void read_other_line(struct perf_reader *reader, struct span line)
 	bool after_frame = reader->after_frame;
 
 	reader->after_frame = false;
-	if (line.data[0] == '#' && !(is_sure(&header) && header.tid.size && header.time.size))
+	if (line.data[0] == '#' && !(is_sure(&header) && header.tid.size &&
+				     (header.time.size || !span_starts(line, "# "))))
 		return;
 	if (after_frame && reader->importer->frames.len && !is_sure(&header) &&
 	    is_source_line(line)) {

@@ -253,7 +253,7 @@ static void add_frame(struct decoder *decoder, struct cursor line, uint32_t modu
 		.flags = inlined ? FRAME_INLINED : 0,
 	};
 
-	if (kind && kind <= FRAME_KIND_COUNT) {
+	if (frame.name && kind && kind <= FRAME_KIND_COUNT) {
 		frame.kind = kind - 1;
 		frame.flags = number_in(decoder, line, PPROF_LINE_FLAGS) &
 			      (FRAME_INLINED | FRAME_SHOW_SOURCE);

@@ -47,10 +47,10 @@ void function_index_deinit(struct function_index *index)
 	free(index->of_frame);
 }
 
-/* The empty stack counts as frame 0, which reads [unknown]. */
+/* The empty stack has frame 0, which reads [unknown]. */
 static uint32_t leaf_function(const struct function_index *index, uint32_t stack)
 {
-	return index->of_frame[stack ? profile_stack(index->profile, stack)->frame : 0];
+	return index->of_frame[profile_stack(index->profile, stack)->frame];
 }
 
 static void count_once(struct tally *tally, size_t sample, double amount)

@@ -15,10 +15,10 @@ struct profile *profile_create(void)
 	profile->frames = TABLE_OF_KEYS(struct frame);
 	profile->branches = TABLE_OF(struct branch, key);
 	profile->samples = TABLE_OF(struct sample, key);
-	/* Entry 0 of each stands for "none". The empty stack's key is one that no call can have. */
+	/* Entry 0 of each stands for "none". */
 	table_insert(&profile->modules, &(struct module){ 0 }, NULL);
 	table_insert(&profile->frames, &(struct frame){ 0 }, NULL);
-	array_push(&profile->stacks, (struct stack_node){ .frame = UINT32_MAX });
+	array_push(&profile->stacks, (struct stack_node){ 0 });
 	profile_set_value_type(profile, 0, "samples", "count");
 	return profile;
 }

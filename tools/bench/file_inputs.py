@@ -53,7 +53,8 @@ def write_perf_text(path: Path, size: int) -> None:
                 time += 0.000063
                 header = (f"server {4000 + choose.randrange(64):5} [{choose.randrange(16):03}] "
                           f"{time:12.6f}: {choose.randrange(2_000_000, 3_000_000):10} cycles: \n")
-                leaf = program.perf_line(program.callee[stacks[index][-1]], choose.randrange(16) * 4)
+                function = program.callee[stacks[index][-1]]
+                leaf = program.perf_line(function, choose.randrange(16) * 4)
                 written += out.write(f"{header}{leaf}{callers[index]}\n")
 
 

@@ -64,8 +64,8 @@ def bench_collapse(binary: Path, folder: Path, runs: int, scale: float) -> None:
     with long.open("wb") as out:
         for _ in range(10):
             out.write(short.read_bytes())
-    count, ours, once, tenfold = measure(
-        [["wc", "-l", usual], *([binary, "collapse", path] for path in (usual, short, long))], runs)
+    collapses: list[Command] = [[binary, "collapse", path] for path in (usual, short, long)]
+    count, ours, once, tenfold = measure([["wc", "-l", usual], *collapses], runs)
     print(f"collapse, {usual.stat().st_size / MEGABYTE:.0f} MB of perf script text: {ours}; "
           f"wc -l: {count.seconds:.3f} s")
     print_row("time, over wc -l's", ours.seconds / count.seconds, 8)

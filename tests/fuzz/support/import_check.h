@@ -1,0 +1,11 @@
+/* What every importer's fuzz target does with its input. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Reads `data` as `format`, or as what it looks like if that is NULL, and writes the profile in
+ * every format. Aborts if a trip through pprof or a merge changes the folded text.
+ */
+int import_check(const char *format, const uint8_t *data, size_t size);
