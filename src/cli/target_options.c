@@ -1,5 +1,6 @@
 #include "cli/target_options.h"
 
+#include <nss.h>
 #include <pwd.h>
 
 #include "base/cleanup.h"
@@ -196,6 +197,10 @@ static int add_users(struct target *target, const char *list, struct error *err)
 	AUTO_FREE char *copy = xstrdup(list);
 	char *rest = copy, *name;
 
+#ifdef STATIC_BUILD
+	/* A static binary can crash in the NSS modules of another version of glibc. */
+	__nss_configure_lookup("passwd", "files");
+#endif
 	while ((name = strsep(&rest, ","))) {
 		const struct passwd *account = NULL;
 		uint64_t uid;

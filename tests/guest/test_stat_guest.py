@@ -66,3 +66,17 @@ def test_kprobes_are_counted_and_an_old_kernel_refuses_what_it_cannot_do(guest):
         assert "add --follow-children" in guest.attempt("pid", 1)[1]
     else:
         assert "task-clock" in guest.attempt("pid")[0]
+
+
+@in_guest("6.1", workloads=["events.c"], own_boot=True, script="""
+    for controller in cpu perf_event; do
+        mkdir -p /v1/$controller; mount -t cgroup -o $controller none /v1/$controller
+        mkdir /v1/$controller/job
+        attempt $controller bpfflame stat --json -e syscalls:sys_enter_getuid \\
+            -G /v1/$controller/job -- sh -c "
+                events calls 40; echo \\$\\$ > /v1/$controller/job/tasks; exec events calls 600"
+    done
+""")
+def test_on_cgroup_v1_only_the_perf_event_hierarchy_can_be_counted(guest):
+    assert values(json.loads(guest.attempt("perf_event")[0])) == {"syscalls:sys_enter_getuid": 300}
+    assert "lacks the perf_event controller" in guest.attempt("cpu", 1)[1]
