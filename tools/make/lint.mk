@@ -6,9 +6,9 @@ LINTED_FILES = $(shell find $(wildcard src include bpf vmlinux tests tools) \
 FILES ?= $(call LINTED_FILES,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
 SHELL_SCRIPTS = .ci/run $(shell grep -rlE '^#!.*[/ ](ba|da)?sh$$' tools tests \
 	--exclude-dir=node_modules --exclude-dir=corpus)
-LINT_CHECKS += lint-format lint-includes lint-shell lint-python lint-c lint-minimal
+LINT_CHECKS += lint-format lint-includes lint-shell lint-python lint-c-files lint-minimal
 
-.PHONY: lint lint-all lint-format lint-includes lint-shell lint-python lint-c lint-c-files lint-minimal
+.PHONY: lint lint-format lint-includes lint-shell lint-python lint-c lint-c-files lint-minimal
 lint:
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) -k -Otarget $(LINT_CHECKS)
 
@@ -26,8 +26,8 @@ lint-python:
 	$(Q)$(PYTHON) -m mypy --strict --explicit-package-bases --no-error-summary \
 		--cache-dir=$(BUILD)/mypy tools
 
-lint-c: lint-format
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) -k -Otarget lint-c-files
+lint-c:
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) -k -Otarget lint-format lint-c-files
 
 lint-c-files: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(FILES)))
 	@:
