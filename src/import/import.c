@@ -110,6 +110,27 @@ static int report_bad_lines(const struct importer *importer, const char *format,
 	return 0;
 }
 
+static void warn_of_unused_options(const struct importer *importer,
+				   const struct import_format *format)
+{
+	const struct import_options *options = importer->options;
+	const char *unused = NULL;
+
+	if (format == &import_perf || !importer->profile->samples.len)
+		return;
+	if (options->perf.pid || options->perf.tid)
+		unused = options->perf.tid ? "--tid" : "--pid";
+	else if (options->perf.srcline)
+		unused = "--srcline";
+	else if (options->perf.addrs && format != &import_stap)
+		unused = "--addrs";
+	else if (options->event && format != &import_pmcstat)
+		unused = "--event-filter";
+	if (unused)
+		log_warning(importer->log, "%s: %s has no effect on %s input", importer->name,
+			    unused, format->name);
+}
+
 static int run(struct importer *importer, struct error *err)
 {
 	const struct import_format *format = choose_format(importer, err);
@@ -119,6 +140,7 @@ static int run(struct importer *importer, struct error *err)
 	if (source_check(importer->lines.source, err) < 0 || result < 0)
 		return -1;
 	log_debug(importer->log, "%s: read as %s", importer->name, format->name);
+	warn_of_unused_options(importer, format);
 	if (importer->bad_lines && report_bad_lines(importer, format->name, err) < 0)
 		return -1;
 	return profile_show_value(importer->profile, importer->options->sample_type, err);

@@ -109,7 +109,8 @@ static uint32_t string_in(struct decoder *decoder, struct cursor message, unsign
 
 static struct span text_of(const struct decoder *decoder, uint32_t string)
 {
-	return span_of(profile_string(decoder->profile, string));
+	return (struct span){ profile_string(decoder->profile, string),
+			      intern_size(&decoder->profile->strings, string) };
 }
 
 static void define(struct decoder *decoder, struct table *table, struct cursor message,

@@ -39,7 +39,8 @@ static inline struct span span_head(struct span span, size_t size)
 
 static inline struct span span_from(struct span span, size_t at)
 {
-	return (struct span){ span.data + at, span.size - at };
+	/* An empty span may be NULL, and C forbids even adding 0 to that. */
+	return at ? (struct span){ span.data + at, span.size - at } : span;
 }
 
 static inline bool span_starts(struct span span, const char *text)

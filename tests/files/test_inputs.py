@@ -169,5 +169,9 @@ def test_inputs_in_different_units_are_not_added_up(tmp_path):
     assert sum(parse(mixed.stdout).values()) == 7 and "counting samples" in mixed.stderr
 
 
+def test_a_flag_for_another_format_is_not_passed_over_in_silence():
+    assert "--pid has no effect on folded input" in run("collapse", FOLDED, "--pid").stderr
+
+
 def test_store_flags_need_a_store():
     assert "store" in run("report", FOLDED, "--since", "1h", code=2).stderr

@@ -19,7 +19,8 @@ LARGE = "".join(f"main;work{number} 1\n" for number in range(20_000))
 
 
 def test_one_run_writes_every_format_by_its_extension(tmp_path):
-    names = ["a.svg", "a.folded", "a.pb.gz", "a.pprof", "a.speedscope.json", "a.txt", "a.other"]
+    names = ["a.svg", "a.folded", "a.pb.gz", "a.pprof", "a.speedscope.json", "a.txt", "a.html",
+             "a.other"]
     result = run("render", FOLDED, *(f"-o{tmp_path / name}" for name in names))
     assert result.stdout == b"" and sorted(os.listdir(tmp_path)) == sorted(names)
     assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
@@ -28,6 +29,7 @@ def test_one_run_writes_every_format_by_its_extension(tmp_path):
     assert b"vfs_read" in gzip.decompress((tmp_path / "a.pb.gz").read_bytes())
     assert (tmp_path / "a.pprof").read_bytes() == (tmp_path / "a.pb.gz").read_bytes()
     assert json.loads((tmp_path / "a.speedscope.json").read_text())["profiles"]
+    assert (tmp_path / "a.html").read_text().lower().startswith("<!doctype html")
     assert "Self" in (tmp_path / "a.txt").read_text()
 
 
@@ -37,13 +39,14 @@ def test_collapse_writes_folded_text_to_a_txt_file(tmp_path):
 
 
 def test_an_empty_profile_gives_valid_empty_output(tmp_path):
-    names = ["a.svg", "a.folded", "a.pb.gz", "a.speedscope.json", "a.txt"]
+    names = ["a.svg", "a.folded", "a.pb.gz", "a.speedscope.json", "a.txt", "a.html"]
     result = run("render", "", *(f"-o{tmp_path / name}" for name in names), code=3)
     assert "no samples" in result.stderr
     assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
     assert (tmp_path / "a.folded").read_text() == ""
     assert bpfflame("collapse", tmp_path / "a.pb.gz", code=3).stdout == ""
     assert json.loads((tmp_path / "a.speedscope.json").read_text())["profiles"][0]["samples"] == []
+    assert (tmp_path / "a.html").read_text().rstrip().endswith("</html>")
     assert "0 samples" in (tmp_path / "a.txt").read_text()
 
 

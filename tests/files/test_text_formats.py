@@ -61,7 +61,7 @@ def test_the_multi_line_output_of_bcc_is_read():
     assert collapse(text) == {"dd;main;read;vfs_read": 4}
 
 
-@pytest.mark.parametrize("text, tail", [(DTRACE, "    app`cut+0x1\n"), (STAP, " 0x1 : cut+0x1\n")],
+@pytest.mark.parametrize("text, tail", [(DTRACE, "   a`cut+0x1\n"), (STAP, " 0x1 : cut+0x1\n")],
                          ids=["dtrace", "stap"])
 def test_a_stack_with_no_count_is_reported(text, tail):
     result = run("collapse", text + tail)

@@ -22,7 +22,7 @@ static struct import_options options_for(const char *format, size_t size)
 
 static void write_formats(const struct profile *profile)
 {
-	static const char *const names[] = { "svg", "speedscope", "text" };
+	static const char *const names[] = { "svg", "html", "speedscope", "text" };
 	struct text_options text = { .tree = !profile->differential && profile->frames.len % 2 };
 	struct graph_options graph;
 	const struct export_options options = { &graph, &text,
