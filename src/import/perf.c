@@ -20,6 +20,7 @@ struct task {
 struct perf_reader {
 	struct importer *importer;
 	struct perf_frames frames;
+	struct line_cache headers;
 	struct event_choice events;
 	struct intern task_keys;
 	ARRAY(struct task) tasks; /* by key ID, less one */
@@ -37,17 +38,20 @@ struct perf_reader {
 	bool after_frame;
 
 	bool seen_sample, seen_sure_header, seen_period;
-	double first_time, last_time;
+	struct writer first_time, last_time; /* as text: few are ever needed as numbers */
 };
 
 static void perf_reader_deinit(struct perf_reader *reader)
 {
 	perf_frames_deinit(&reader->frames);
+	line_cache_deinit(&reader->headers);
 	event_choice_deinit(&reader->events);
 	intern_deinit(&reader->task_keys);
 	array_deinit(&reader->tasks);
 	writer_deinit(&reader->scratch);
 	writer_deinit(&reader->doubtful_line);
+	writer_deinit(&reader->first_time);
+	writer_deinit(&reader->last_time);
 }
 
 static bool is_sure(const struct perf_header *header)
@@ -69,7 +73,7 @@ static unsigned vote(struct span line)
 	if (is_sure(&header))
 		return header.time.size && !header.tid.size && !header.event.size ? 0 : 8;
 	/* A folded line has no run of spaces. */
-	return perf_header_frame(&header).size && is_space(line.data[0]) &&
+	return header.frame.size && is_space(line.data[0]) &&
 			       !span_is_all(span_trim(line), is_digit)
 		       ? 2
 		       : 0;
@@ -78,6 +82,17 @@ static unsigned vote(struct span line)
 static void write_span(struct writer *out, struct span span)
 {
 	writer_bytes(out, span.data, span.size);
+}
+
+static void replace_text(struct writer *text, struct span span)
+{
+	text->len = 0;
+	write_span(text, span);
+}
+
+static struct span span_in(const struct writer *text)
+{
+	return (struct span){ text->data, text->len };
 }
 
 static uint32_t take_string(struct perf_reader *reader)
@@ -187,20 +202,27 @@ static void end_sample(struct perf_reader *reader)
 	reader->frame_in_header = false;
 }
 
-static void note_time(struct perf_reader *reader, struct span text)
+/* Times have equal numbers of decimals, so they compare as text. */
+static int compare_times(struct span a, const struct writer *b)
 {
-	double time;
+	return COMPARE(a.size, b->len) ?: memcmp(a.data, b->data, a.size);
+}
 
-	if (!span_to_count(text, &time))
+static void note_time(struct perf_reader *reader, struct span time)
+{
+	if (!time.size)
 		return;
-	if (!(reader->first_time > 0) || time < reader->first_time)
-		reader->first_time = time;
-	reader->last_time = MAX(reader->last_time, time);
+	if (compare_times(time, &reader->last_time) > 0)
+		replace_text(&reader->last_time, time);
+	else if (compare_times(time, &reader->first_time) < 0)
+		reader->first_time.len = 0;
+	if (!reader->first_time.len)
+		replace_text(&reader->first_time, time);
 }
 
 static void start_sample(struct perf_reader *reader, const struct perf_header *header)
 {
-	struct span frame = perf_header_frame(header);
+	struct span frame = header->frame;
 	uint64_t period = 1;
 
 	reader->state = IN_SAMPLE;
@@ -232,8 +254,7 @@ static void expect_frame(struct perf_reader *reader)
 	if (reader->state == DOUBTFUL && reader->seen_sure_header) {
 		reader->state = IN_BAD_SAMPLE;
 	} else if (reader->state == DOUBTFUL) {
-		header = perf_header_parse(
-			(struct span){ reader->doubtful_line.data, reader->doubtful_line.len });
+		header = perf_header_parse(span_in(&reader->doubtful_line));
 		start_sample(reader, &header);
 	} else if (reader->state == BETWEEN_SAMPLES) {
 		start_sample(reader, &header);
@@ -267,17 +288,17 @@ static bool is_frame(const struct perf_reader *reader, struct span line,
 	if (header->time.size || reader->frame_in_header || !perf_frame_split(line, &parts))
 		return false;
 	if (is_sure(header))
-		return in_call_chain(reader) && parts.module.size &&
-		       !perf_header_frame(header).size;
+		return in_call_chain(reader) && parts.module.size && !header->frame.size;
 	return reader->state != BETWEEN_SAMPLES &&
 	       (parts.module.size || (in_call_chain(reader) && is_space(line.data[0])));
 }
 
 static void read_other_line(struct perf_reader *reader, struct span line)
 {
-	struct perf_header header = perf_header_parse(line);
 	bool after_frame = reader->after_frame;
+	struct perf_header header;
 
+	perf_header_parse_cached(&reader->headers, line, &header);
 	reader->after_frame = false;
 	if (line.data[0] == '#' && !(is_sure(&header) && header.tid.size &&
 				     (header.time.size || !span_starts(line, "# "))))
@@ -288,8 +309,7 @@ static void read_other_line(struct perf_reader *reader, struct span line)
 	} else if (is_frame(reader, line, &header)) {
 		expect_frame(reader);
 		perf_frames_add(&reader->frames, line);
-	} else if (is_sure(&header) ||
-		   (!reader->seen_sure_header && perf_header_frame(&header).size)) {
+	} else if (is_sure(&header) || (!reader->seen_sure_header && header.frame.size)) {
 		end_sample(reader);
 		reader->seen_sure_header |= is_sure(&header);
 		start_sample(reader, &header);
@@ -301,8 +321,7 @@ static void read_other_line(struct perf_reader *reader, struct span line)
 		end_sample(reader);
 		reader->state = DOUBTFUL;
 		reader->header_line = reader->importer->lines.number;
-		reader->doubtful_line.len = 0;
-		write_span(&reader->doubtful_line, line);
+		replace_text(&reader->doubtful_line, line);
 	}
 }
 
@@ -325,7 +344,7 @@ static void describe(const struct perf_reader *reader)
 	struct profile *profile = reader->importer->profile;
 	const struct perf_options *options = &reader->importer->options->perf;
 	const char *event = profile_string(profile, profile->info.event);
-	double seconds = reader->last_time - reader->first_time;
+	double first, last;
 
 	if (strcmp(event, "cpu-clock") == 0 || strcmp(event, "task-clock") == 0)
 		profile_set_value_type(profile, 1, "cpu", "nanoseconds");
@@ -333,7 +352,9 @@ static void describe(const struct perf_reader *reader)
 		profile_set_value_type(profile, 1, *event ? event : "events", "count");
 	profile->value_count = reader->seen_period ? 2 : 1;
 	profile->shown = profile->value_count - 1;
-	profile->info.duration_ns = seconds < 1e9 ? (uint64_t)(seconds * NS_PER_S) : 0;
+	if (span_to_count(span_in(&reader->first_time), &first) &&
+	    span_to_count(span_in(&reader->last_time), &last) && last > first && last - first < 1e9)
+		profile->info.duration_ns = (uint64_t)((last - first) * NS_PER_S);
 	if (!options->pid && !options->tid)
 		group_list_record(profile, &GROUP_LIST_DEFAULT);
 }
@@ -341,7 +362,9 @@ static void describe(const struct perf_reader *reader)
 static int read_perf(struct importer *importer, struct error *err)
 {
 	AUTO(perf_reader_deinit)
-	struct perf_reader reader = { .importer = importer, .frames = perf_frames_make(importer) };
+	struct perf_reader reader = { .importer = importer,
+				      .frames = perf_frames_make(importer),
+				      .headers = line_cache_make() };
 	struct span line;
 
 	importer->profile->value_count = 2;

@@ -12,6 +12,7 @@ enum {
 	PERIOD_WIDTH = 11,
 	ADDRESS_WIDTH = 17,
 	TIME_DECIMALS = 6,
+	MAX_CACHED_SIZE = 248,
 };
 
 enum score {
@@ -46,7 +47,9 @@ static size_t padded_width(const struct words *words)
 /* A task that has exited has the ID -1. */
 static bool is_id(struct span word)
 {
-	return span_is(word, "-1") || (word.size <= MAX_TID_DIGITS && span_is_all(word, is_digit));
+	size_t most = span_cut_prefix(&word, "-") ? 1 : MAX_TID_DIGITS;
+
+	return word.size <= most && span_is_all(word, is_digit);
 }
 
 static bool read_ids(struct span word, struct perf_header *header)
@@ -65,7 +68,7 @@ static bool read_ids(struct span word, struct perf_header *header)
 static bool read_cpu(struct span word, struct perf_header *header)
 {
 	if (!span_cut_prefix(&word, "[") || !span_cut_suffix(&word, "]") || word.size < 3 ||
-	    !(span_is_all(word, is_digit) || span_is(word, "-01")))
+	    !span_is_all(span_from(word, word.data[0] == '-'), is_digit))
 		return false;
 	header->cpu = word;
 	return true;
@@ -171,6 +174,25 @@ static unsigned read_fields(struct span text, struct perf_header *header)
 											 : 0;
 }
 
+static struct span find_frame(const struct perf_header *header)
+{
+	struct span frame = { 0 };
+	struct words words;
+
+	if (!header->rest.size)
+		return frame;
+	words = words_of(header->rest);
+	/* Text that lost its padding still starts with the address, and ends with the module. */
+	if (span_is_all(words.word, is_hex) && span_ends(header->rest, ")"))
+		frame = header->rest;
+	/* A tracepoint's fields and -F +addr come first, so the last address is the one. */
+	for (; words.word.size; words = words_of(words.after)) {
+		if (is_address(&words))
+			frame = words.before;
+	}
+	return frame;
+}
+
 struct perf_header perf_header_parse(struct span line)
 {
 	struct span start = span_trim(line), rest = line;
@@ -191,24 +213,51 @@ struct perf_header perf_header_parse(struct span line)
 		if (score >= SCORE_CERTAIN || !span_take_word(&rest).size)
 			break;
 	}
+	best.frame = find_frame(&best);
 	return best;
 }
 
-struct span perf_header_frame(const struct perf_header *header)
+/* Sets every digit to '0', eight bytes at a time. */
+static uint64_t without_digits(uint64_t bytes)
 {
-	struct span frame = { 0 };
-	struct words words;
+	const uint64_t each = 0x0101010101010101;
+	uint64_t low = bytes & each * 0x7f;
+	uint64_t digits = (low + each * (0x80 - '0')) & ~(low + each * (0x80 - '9' - 1)) & ~bytes &
+			  each * 0x80;
 
-	if (!header->rest.size)
-		return frame;
-	words = words_of(header->rest);
-	/* Text that lost its padding still starts with the address, and ends with the module. */
-	if (span_is_all(words.word, is_hex) && span_ends(header->rest, ")"))
-		frame = header->rest;
-	/* A tracepoint's fields and -F +addr come first, so the last address is the one. */
-	for (; words.word.size; words = words_of(words.after)) {
-		if (is_address(&words))
-			frame = words.before;
+	return bytes & ~((digits >> 7) * 0x0f);
+}
+
+/* This relies on the parser never asking which digit it has before it. */
+void perf_header_parse_cached(struct line_cache *cache, struct span line,
+			      struct perf_header *header)
+{
+	uint64_t words[MAX_CACHED_SIZE / sizeof(uint64_t) + 1];
+	const struct span shape = { (const char *)words, line.size };
+	struct place {
+		uint8_t at, size;
+	} found[ARRAY_SIZE(header->fields)];
+	const struct place *places;
+
+	if (line.size > MAX_CACHED_SIZE) {
+		*header = perf_header_parse(line);
+		return;
 	}
-	return frame;
+	words[line.size / sizeof(*words)] = 0;
+	memcpy(words, line.data, line.size);
+	for (size_t i = 0; i <= line.size / sizeof(*words); i++)
+		words[i] = without_digits(words[i]);
+	places = line_cache_find(cache, shape, line_cache_hash(shape));
+	if (!places) {
+		*header = perf_header_parse(line);
+		for (size_t i = 0; i < ARRAY_SIZE(found); i++) {
+			struct span field = header->fields[i];
+
+			found[i] = (struct place){ field.size ? field.data - line.data : 0,
+						   field.size };
+		}
+		places = line_cache_add(cache, shape, found, sizeof(found));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(found); i++)
+		header->fields[i] = (struct span){ line.data + places[i].at, places[i].size };
 }

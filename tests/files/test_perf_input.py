@@ -102,6 +102,12 @@ def test_a_graph_labels_periods_truthfully(event, flags, label):
     assert f"<title>work {label}" in run("render", text, *flags).stdout.decode()
 
 
+def test_the_length_of_the_run_comes_from_the_times():
+    times = ("99.500000", "98.000000", "101.000000", "100.000000")
+    text = "\n".join(f"app 1 {time}: cycles:\n{FRAMES}" for time in times)
+    assert "3.0 s" in run("report", text).stdout.decode()
+
+
 def samples_of(*events):
     return "\n".join(f"app 1 1.000001: {2**i} {event}:\n{FRAMES}" for i, event in enumerate(events))
 
