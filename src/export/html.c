@@ -12,12 +12,13 @@ EMBED(viewer_theme_style, "src/export/viewer/theme.css");
 EMBED(viewer_page_style, "src/export/viewer/page.css");
 
 /* The viewer's modules, each after those whose constants and classes it needs as it loads. */
-#define MODULES(X)                                                                           \
-	X(dom)                                                                               \
-	X(format) X(decode) X(stacks) X(weights) X(tree) X(path) X(stats) X(search) X(state) \
-		X(view) X(colors) X(layout) X(paint) X(tooltip) X(actions) X(menu) X(graph)  \
-			X(crumbs) X(table) X(neighbours) X(timeline) X(toolbar) X(searchbox) \
-				X(legend) X(export) X(keys) X(main)
+#define MODULES(X)                                                                            \
+	X(dom)                                                                                \
+	X(format)                                                                             \
+	X(decode) X(stacks) X(weights) X(tree) X(path) X(stats) X(search) X(state) X(view)    \
+		X(colors) X(layout) X(paint) X(tooltip) X(actions) X(menu) X(graph) X(crumbs) \
+			X(table) X(neighbours) X(timeline) X(toolbar) X(searchbox) X(legend)  \
+				X(export) X(keys) X(main)
 
 #define EMBED_MODULE(name) EMBED(viewer_##name, "src/export/viewer/" #name ".js");
 #define MODULE_TEXT(name) viewer_##name,
@@ -26,16 +27,17 @@ MODULES(EMBED_MODULE)
 
 /*
  * Modules cannot import each other within a page, so they are joined into one, with their imports
- * (a line each) and the word `export` left out. A name declared twice is then a syntax error.
+ * and the word `export` left out. A name declared twice is then a syntax error.
  */
 static void write_module(struct writer *out, const char *text)
 {
 	while (*text) {
-		size_t length = strcspn(text, "\n");
+		bool is_import = text_starts_with(text, "import ");
 		size_t skipped = text_starts_with(text, "export ") ? strlen("export ") : 0;
+		size_t length = strcspn(text, is_import ? ";" : "\n");
 
-		length += text[length] == '\n';
-		if (!text_starts_with(text, "import "))
+		length += text[length] != '\0';
+		if (!is_import)
 			writer_bytes(out, text + skipped, length - skipped);
 		text += length;
 	}
