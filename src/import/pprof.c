@@ -136,7 +136,7 @@ static void add_sample(struct pprof_decoder *decoder, struct cursor exact, bool 
 		pprof_damaged(decoder, "a sample's values do not match the sample types");
 		return;
 	}
-	if (exact.size == decoder->values.len * sizeof(double))
+	if (exact.data && exact.size == decoder->values.len * sizeof(double))
 		memcpy(decoder->values.items, exact.data, exact.size);
 	for (unsigned i = 0; i < profile->value_count; i++) {
 		values[i] = decoder->values.items[decoder->kept_types[i]];

@@ -57,7 +57,8 @@ def test_dtrace_keys_become_root_frames():
 
 def test_the_multi_line_output_of_bcc_is_read():
     text = ("Sampling at 49 Hertz of all threads by user + kernel stack... Hit Ctrl-C to end.\n\n"
-            "    vfs_read\n    --\n    read\n    main\n    -                dd (25036)\n        4\n")
+            "    vfs_read\n    --\n    read\n    main\n"
+            "    -                dd (25036)\n        4\n")
     assert collapse(text) == {"dd;main;read;vfs_read": 4}
 
 

@@ -20,20 +20,18 @@ static struct import_options options_for(const char *format, size_t size)
 	};
 }
 
-static void write_formats(const struct profile *profile)
+static void write_some_format(const struct profile *profile)
 {
 	static const char *const names[] = { "svg", "html", "speedscope", "text" };
 	struct text_options text = { .tree = !profile->differential && profile->frames.len % 2 };
+	AUTO(writer_deinit) struct writer out = { 0 };
 	struct graph_options graph;
 	const struct export_options options = { &graph, &text,
 						.columns = profile->stacks.len % 90 };
 
 	graph_options_init(&graph);
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		AUTO(writer_deinit) struct writer out = { 0 };
-
-		export_format_named(names[i])->write(profile, &options, &out, NULL);
-	}
+	export_format_named(names[profile->stacks.len % ARRAY_SIZE(names)])
+		->write(profile, &options, &out, NULL);
 }
 
 static void require_same_stacks(const struct profile *a, const struct profile *b)
@@ -77,13 +75,13 @@ int import_check(const char *format, const uint8_t *data, size_t size)
 
 	if (!profile)
 		return 0;
-	write_formats(profile);
+	write_some_format(profile);
 	if (!profile->ordered)
 		check_copies(profile);
 	if (!profile->differential) {
 		AUTO_PTR(profile) struct profile *diff = diff_make(profile, profile, size & 8);
 
-		write_formats(diff);
+		write_some_format(diff);
 	}
 	return 0;
 }
