@@ -8,9 +8,12 @@
 /* Process-wide, as the heap is. */
 static void (*failure_handler)(void);
 
-void alloc_set_failure_handler(void (*handler)(void))
+alloc_failure_handler *alloc_set_failure_handler(alloc_failure_handler *handler)
 {
+	alloc_failure_handler *previous = failure_handler;
+
 	failure_handler = handler;
+	return previous;
 }
 
 void alloc_fail(void)

@@ -8,8 +8,9 @@
 
 #include "base/macros.h"
 
-/* `handler` must not return. Without one, running out of memory aborts. */
-void alloc_set_failure_handler(void (*handler)(void));
+typedef void alloc_failure_handler(void);
+/* Running out of memory aborts, unless `handler` exits first. Returns the handler before it. */
+alloc_failure_handler *alloc_set_failure_handler(alloc_failure_handler *handler);
 /* For callers whose library could not allocate. */
 __attribute__((noreturn)) void alloc_fail(void);
 

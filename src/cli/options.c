@@ -49,6 +49,13 @@ int option_duration(void *field, const char *text, struct error *err)
 	return 0;
 }
 
+int option_delay(void *field, const char *text, struct error *err)
+{
+	if (strcmp(text, "0") != 0 && !units_parse_duration(text, true, field))
+		return error_set(err, "'%s' is not a time with a unit, such as 5s or 500ms", text);
+	return 0;
+}
+
 int option_size(void *field, const char *text, struct error *err)
 {
 	if (!units_parse_size(text, field) || !*(uint64_t *)field)

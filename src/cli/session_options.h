@@ -7,7 +7,6 @@
 struct session_flags {
 	struct session_options session;
 	string_list debug_dirs;
-	bool jvm_attach;
 };
 
 /* All are over struct session_flags. */

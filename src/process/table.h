@@ -17,6 +17,7 @@ struct process {
 	uint64_t ended; /* when another took over the pid, or records were lost; 0 if current */
 	struct address_space space;
 	bool has_anonymous_code;
+	uint64_t deferred_samples; /* for the table's user to count */
 
 	/* The rest is private. */
 	uint64_t since;

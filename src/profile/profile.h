@@ -19,6 +19,7 @@
 #include "base/intern.h"
 #include "base/table.h"
 
+/* These two enums are stored in pprof files: append to them, and never renumber. */
 enum frame_kind {
 	FRAME_PLAIN,  /* the input did not say */
 	FRAME_GROUP,  /* a process name, a container... */
@@ -81,6 +82,7 @@ struct label {
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container"
 #define LABEL_POD "pod"
+#define LABEL_NAMESPACE "namespace" /* the pod's */
 #define LABEL_UNIT "unit"
 #define LABEL_HOST "host"
 #define LABEL_STATE "state" /* running, blocked or runnable */

@@ -27,6 +27,7 @@ struct sampling_settings {
 	const char *event;  /* borrowed */
 	const char *weight; /* borrowed */
 	uint64_t frequency;
+	bool frequency_given; /* by the user, so it is an error where it cannot apply */
 	uint64_t period;
 	enum unwind_method unwind;
 	uint64_t max_depth;

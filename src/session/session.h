@@ -12,6 +12,7 @@
 #include "profile/profile.h"
 #include "sampler/settings.h"
 #include "sampler/target.h"
+#include "session/findings.h"
 #include "session/stats.h"
 #include "symbols/symbolizer.h"
 
@@ -26,6 +27,8 @@ struct session_options {
 	bool label_cgroups; /* cgroup, container, pod and unit */
 	bool drop_pids;	    /* no pid label unless grouped by, so that memory stays flat */
 	bool timeline;	    /* fill the profile's intervals: one per drain, widened on long runs */
+	bool one_profile;   /* every collect gets the same one, so JIT names can wait for the end */
+	uint64_t delay_ns;  /* from session_start() to the first sample */
 	uint64_t drain_ns;  /* 0 for one second; maps that fill are drained sooner */
 };
 
@@ -60,3 +63,6 @@ bool session_targets_exited(const struct session *session);
 int session_set_frequency(struct session *session, uint64_t frequency, struct error *err);
 /* Sample counts cover what has been collected; costs are current. */
 struct session_stats session_stats(struct session *session);
+const struct findings *session_findings(const struct session *session);
+/* Whether the default event is a timer, for lack of a PMU. */
+bool session_lacks_pmu(const struct session *session);

@@ -1,0 +1,125 @@
+/* Filling a sample's key: who is running, and the IDs of its stacks. */
+#pragma once
+
+#include "counts.h"
+#include "defer.h"
+#include "filter.h"
+#include "tables.h"
+#include "watch.h"
+
+/* Starts a key that has no stacks yet. */
+static __always_inline void capture_identity(struct scratch *scratch, struct task_struct *task,
+					     const struct turn *turn)
+{
+	struct task_struct *leader = FIELD(task, group_leader);
+	struct count_key *key = &scratch->record.key;
+
+	__builtin_memset(key, 0, sizeof(*key));
+	scratch->record.time = turn->time;
+	scratch->record.tid = task_tid(task);
+	key->epoch = turn->epoch;
+	key->outcome = UNWIND_NO_USER_STACK;
+	key->pid = task_pid(task);
+	key->start_time = FIELD(leader, start_time);
+	key->exec_id = FIELD(task, self_exec_id);
+	task_name(leader, key->comm);
+	if (config.label_threads) {
+		key->tid = scratch->record.tid;
+		task_name(task, key->thread_name);
+	}
+	if (config.label_cpus)
+		key->cpu = bpf_get_smp_processor_id();
+	if (config.label_cgroups)
+		key->cgroup_v2 = task_cgroup_id(task, 0);
+	if (config.label_hierarchy)
+		key->cgroup_v1 = task_cgroup_id(task, config.label_hierarchy);
+}
+
+/* Returns whether there is a user stack to walk. */
+static __always_inline bool capture_registers(struct scratch *scratch, struct task_struct *task)
+{
+	struct unwind_registers *registers = &scratch->walk.registers;
+
+	if (!task_has_user_stack(task))
+		return false;
+	if (watch_process(task, &scratch->record)) {
+		scratch->record.type = RECORD_PROCESS;
+		bpf_ringbuf_output(&ring, &scratch->record, sizeof(scratch->record), 0);
+	}
+	if (config.user_stack == USER_STACK_NONE)
+		return false;
+	bpf_probe_read_kernel(&scratch->saved, sizeof(scratch->saved), task_saved_registers(task));
+	scratch->sp = registers_convert(&scratch->saved, registers);
+	registers->start_stack = SUBFIELD(task, mm, start_stack);
+	scratch->wanted = 0;
+	frames_clear(&scratch->lists[LIST_USER]);
+	/* io_uring's and vhost's workers belong to a process, but never enter user space. */
+	if (!registers->pc)
+		return false;
+	/* Nothing can be learnt of the mappings of a process outside our pid namespace. */
+	scratch->record.key.outcome = UNWIND_UNKNOWN_CODE;
+	return scratch->record.key.pid;
+}
+
+__noinline int capture_current_registers(__u32 slot)
+{
+	struct scratch *scratch = array_at(&scratches, slot);
+
+	return scratch && capture_registers(scratch, current_task());
+}
+
+static __always_inline void capture_user_stack(void *ctx, struct scratch *scratch)
+{
+	struct count_key *key = &scratch->record.key;
+
+	if (config.user_stack == USER_STACK_HELPER ||
+	    config.user_stack == USER_STACK_FRAME_POINTER) {
+		key->outcome = UNWIND_CHAIN_END;
+		if (!stack_from_helper(ctx, scratch, LIST_USER, &key->user))
+			return;
+		key->outcome = UNWIND_MAX_DEPTH;
+#if !LEGACY
+		if (config.user_stack == USER_STACK_FRAME_POINTER)
+			frame_pointer_walk(scratch->slot);
+#endif
+		return;
+	}
+#if !LEGACY && HAVE_UNWIND_TABLES
+	if (config.user_stack == USER_STACK_TABLES && tables_walk(scratch->slot))
+		return;
+#endif
+	defer_current(scratch->slot);
+}
+
+/* Captures the current task, and returns whether its key has an entry in the counts. */
+static __always_inline bool capture(void *ctx, struct scratch *scratch, const struct turn *turn,
+				    bool in_kernel, __u32 tag, enum phase phase)
+{
+	struct count_key *key = &scratch->record.key;
+
+	capture_identity(scratch, current_task(), turn);
+	key->tag = tag;
+	key->phase = phase;
+	if (config.kernel_stack && in_kernel)
+		stack_from_helper(ctx, scratch, LIST_KERNEL, &key->kernel);
+	if (capture_current_registers(scratch->slot) && config.user_stack != USER_STACK_NONE)
+		capture_user_stack(ctx, scratch);
+	return count_prepare(scratch->slot);
+}
+
+/* Counts one sample of the current task. */
+static __always_inline void count_sample(void *ctx, struct turn *turn, bool in_kernel, __u32 tag,
+					 __u64 weight)
+{
+	struct scratch *scratch = scratch_take();
+
+	if (!scratch) {
+		count_lost(turn, true, 1, weight);
+		return;
+	}
+	/* A key that got no entry must not get one by a second try: its stacks may be missing. */
+	if (!capture(ctx, scratch, turn, in_kernel, tag, PHASE_RUNNING))
+		key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
+	count_add(turn, &scratch->record.key, 1, weight);
+	scratch_return(scratch);
+}

@@ -1,0 +1,110 @@
+/* Counting samples by key. Whatever fails, the sample is counted somewhere. */
+#pragma once
+
+#include "stacks.h"
+
+static __always_inline struct sample_count *count_find(const struct count_key *key, __u32 epoch)
+{
+	return bpf_map_lookup_elem(GENERATION_OF(counts, epoch), key);
+}
+
+/* NULL if it is absent and cannot be added. */
+static __noinline struct sample_count *count_get(const struct count_key *key, __u32 epoch)
+{
+	struct sample_count *count = count_find(key, epoch);
+	struct sample_count zero = { 0 };
+
+	if (count)
+		return count;
+	/* If this loses a race, the lookup finds the winner's. */
+	bpf_map_update_elem(GENERATION_OF(counts, epoch), key, &zero, BPF_NOEXIST);
+	note_use(&control.used[epoch & 1].counts, 1, config.counts_high, epoch);
+	return count_find(key, epoch);
+}
+
+static __always_inline void count_lost(struct turn *turn, bool busy, __u64 samples, __u64 weight)
+{
+	atomic_add(&turn->tally->taken, samples);
+	atomic_add(busy ? &turn->tally->busy : &turn->tally->counts_full, samples);
+	atomic_add(&turn->tally->lost_weight, weight);
+}
+
+static __always_inline void count_add(struct turn *turn, const struct count_key *key, __u64 samples,
+				      __u64 weight)
+{
+	struct sample_count *count = count_get(key, turn->epoch);
+
+	if (!count) {
+		count_lost(turn, control.used[turn->epoch & 1].counts < config.counts_high, samples,
+			   weight);
+		return;
+	}
+	atomic_add(&turn->tally->taken, samples);
+	atomic_add(&count->count, samples);
+	atomic_add(&count->weight, weight);
+}
+
+static __always_inline void key_drop_stacks(struct count_key *key, enum count_kind kind)
+{
+	key->kernel = key->user = key->python = (struct stack_id){ 0 };
+	key->generation = 0;
+	key->by_tables = false;
+	key->outcome = UNWIND_NO_USER_STACK;
+	key->kind = kind;
+}
+
+static __always_inline bool store_if_chunked(__u32 slot, __u32 list, const struct stack_id *id)
+{
+	return (id->store != STACK_CHUNKS && id->store != STACK_CHUNKS_RAW) ||
+	       !stack_store(slot, list);
+}
+
+/*
+ * Gives the captured key an entry, and notes the time on it. Stacks are stored only for a new
+ * key, so a stack that has been seen costs one lookup. Returns whether the entry is there.
+ */
+__noinline int count_prepare(__u32 slot)
+{
+	struct scratch *scratch = array_at(&scratches, slot);
+	struct sample_count *count;
+	struct count_key *key;
+	__u64 time;
+
+	if (!scratch)
+		return false;
+	key = &scratch->record.key;
+	count = count_find(key, key->epoch);
+	if (!count) {
+		if (!store_if_chunked(slot, LIST_KERNEL, &key->kernel) ||
+		    !store_if_chunked(slot, LIST_USER, &key->user) ||
+		    !store_if_chunked(slot, LIST_PYTHON, &key->python))
+			key_drop_stacks(key, COUNT_LOST_STACK);
+		count = count_get(key, key->epoch);
+		if (!count)
+			return false;
+	}
+	time = scratch->record.time;
+	if (!count->first || time < count->first)
+		count->first = time;
+	if (time > count->last)
+		count->last = time;
+	return true;
+}
+
+/* Adds one duration to a row of the summary's tables. It overwrites `key`. */
+static __always_inline void count_duration(struct turn *turn, struct count_key *key,
+					   enum count_kind kind, __u32 tag, __u64 ns)
+{
+	struct sample_count *count;
+
+	key_drop_stacks(key, kind);
+	key->tag = tag;
+	key->epoch = 0;
+	count = count_get(key, turn->epoch);
+	if (!count)
+		return;
+	atomic_add(&count->count, 1);
+	atomic_add(&count->weight, ns);
+	if (ns > count->last)
+		count->last = ns;
+}

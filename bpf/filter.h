@@ -1,0 +1,159 @@
+/* Whether a task is a target. This runs before any other work, for every task on the machine. */
+#pragma once
+
+#include "task.h"
+
+#define MAX_HIERARCHIES 32
+#define MAX_CGROUP_DEPTH 32
+
+static __always_inline bool selecting(enum selector_kind kind)
+{
+	return config.selector_kinds & 1 << kind;
+}
+
+static __always_inline bool is_selected(enum selector_kind kind, __u64 id)
+{
+	struct selector key = { .id = id, .kind = kind };
+
+	return bpf_map_lookup_elem(&selectors, &key);
+}
+
+/* The kernel's cgroup helpers know v2 only. A css_set has a link to its cgroup in each hierarchy.
+ */
+static __always_inline struct cgroup *cgroup_in_hierarchy(struct css_set *set, __u32 hierarchy)
+{
+	struct list_head *head = (void *)set + bpf_core_field_offset(set->cgrp_links);
+	struct list_head *node = head;
+
+	if (!hierarchy)
+		return BPF_CORE_READ(set, dfl_cgrp);
+	for (int i = 0; i < MAX_HIERARCHIES; i++) {
+		struct cgrp_cset_link *link = NULL;
+		struct cgroup *cgroup;
+
+		node = BPF_CORE_READ(node, next);
+		if (node == head)
+			break;
+		link = (void *)node - bpf_core_field_offset(link->cgrp_link);
+		cgroup = BPF_CORE_READ(link, cgrp);
+		if ((__u32)BPF_CORE_READ(cgroup, root, hierarchy_id) == hierarchy)
+			return cgroup;
+	}
+	return NULL;
+}
+
+__noinline __u64 cgroup_address(__u64 set, __u32 hierarchy)
+{
+	return (__u64)cgroup_in_hierarchy((struct css_set *)set, hierarchy);
+}
+
+static __always_inline __u64 task_cgroup_id(struct task_struct *task, __u32 hierarchy)
+{
+	struct cgroup *cgroup =
+		(void *)cgroup_address((__u64)BPF_CORE_READ(task, cgroups), hierarchy);
+
+	return BPF_CORE_READ(cgroup, kn, id);
+}
+
+__noinline int cgroup_is_selected(__u64 set, __u32 hierarchy)
+{
+	struct cgroup *cgroup = (void *)cgroup_address(set, hierarchy);
+	struct selector key = { .hierarchy = hierarchy, .kind = SELECT_CGROUP };
+
+	for (int level = 0; level < MAX_CGROUP_DEPTH && cgroup; level++) {
+		key.id = BPF_CORE_READ(cgroup, kn, id);
+		if (bpf_map_lookup_elem(&selectors, &key))
+			return true;
+		/* `self` is a cgroup's first member. */
+		cgroup = (void *)BPF_CORE_READ(cgroup, self.parent);
+	}
+	return false;
+}
+
+static __always_inline bool matches_cgroup(struct task_struct *task)
+{
+	__u64 set = (__u64)BPF_CORE_READ(task, cgroups);
+
+	for (__u32 i = 0; i < SELECT_MAX_HIERARCHIES && i < config.hierarchy_count; i++) {
+		if (cgroup_is_selected(set, config.hierarchies[i]))
+			return true;
+	}
+	return false;
+}
+
+static __always_inline bool matches_pid(struct task_struct *task)
+{
+	if (is_selected(SELECT_PID, task_pid(task)))
+		return !config.from_exec ||
+		       FIELD(task, self_exec_id) != SUBFIELD(task, group_leader, parent_exec_id);
+	return config.follow_children && is_selected(SELECT_DESCENDANT, FIELD(task, tgid));
+}
+
+static __always_inline bool matches_comm(struct task_struct *task)
+{
+	struct selector key = { 0 };
+
+	task_name(FIELD(task, group_leader), &key);
+	key.kind = SELECT_COMM;
+	return bpf_map_lookup_elem(&selectors, &key);
+}
+
+static __always_inline bool is_target(struct task_struct *task)
+{
+	if (!config.idle && !FIELD(task, pid))
+		return false;
+	if (selecting(SELECT_PID) && !matches_pid(task))
+		return false;
+	if (selecting(SELECT_TID) && !is_selected(SELECT_TID, task_tid(task)))
+		return false;
+	if (selecting(SELECT_UID) && !is_selected(SELECT_UID, SUBFIELD(task, real_cred, euid.val)))
+		return false;
+	if (selecting(SELECT_COMM) && !matches_comm(task))
+		return false;
+	if (selecting(SELECT_CGROUP) && !matches_cgroup(task))
+		return false;
+	if (selecting(SELECT_CPU) && !is_selected(SELECT_CPU, bpf_get_smp_processor_id()))
+		return false;
+	return !config.ignored_pid || task_pid(task) != config.ignored_pid;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *args)
+{
+	struct task_struct *parent = (void *)args[0], *child = (void *)args[1];
+	struct selector key = { .id = task_tid(child), .kind = SELECT_TID };
+	__u64 start_time = child->start_time;
+
+	/* A new task that has a target's ID is a stranger. */
+	if (selecting(SELECT_TID))
+		bpf_map_delete_elem(&selectors, &key);
+	if (!selecting(SELECT_PID) || child->pid != child->tgid)
+		return 0;
+	key.kind = SELECT_PID;
+	bpf_map_delete_elem(&selectors, &key);
+	if (!config.follow_children)
+		return 0;
+	key.id = child->tgid;
+	key.kind = SELECT_DESCENDANT;
+	if (!matches_pid(parent))
+		bpf_map_delete_elem(&selectors, &key);
+	else if (bpf_map_update_elem(&selectors, &key, &start_time, BPF_ANY))
+		atomic_add(&control.unfollowed, 1);
+	return 0;
+}
+
+/* Not at exit, because a process still has its memory to tear down after that. */
+SEC("tp_btf/sched_process_free")
+int on_free(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct selector key = { .id = task->tgid, .kind = SELECT_DESCENDANT };
+	__u64 *start_time;
+
+	if (task->pid != task->tgid)
+		return 0;
+	start_time = bpf_map_lookup_elem(&selectors, &key);
+	if (start_time && *start_time == task->start_time)
+		bpf_map_delete_elem(&selectors, &key);
+	return 0;
+}

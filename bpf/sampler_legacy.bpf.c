@@ -1,0 +1,10 @@
+/*
+ * The programs for kernels without bpf_loop, which refuse an object that holds a callback even
+ * where it is never called. They walk no tables and no Python frames.
+ */
+#define LEGACY 1
+
+#include "events.h"
+#include "waits.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";

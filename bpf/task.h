@@ -1,0 +1,195 @@
+/* Reading a task: its IDs, its names, its user registers and its memory. */
+#pragma once
+
+#include "maps.h"
+
+#if LEGACY
+#define current_task() ((struct task_struct *)bpf_get_current_task())
+#define FIELD(pointer, field) BPF_CORE_READ(pointer, field)
+#define SUBFIELD(pointer, field, inner) BPF_CORE_READ(pointer, field, inner)
+#else
+#define current_task() bpf_get_current_task_btf()
+#define FIELD(pointer, field) ((pointer)->field)
+#define SUBFIELD(pointer, field, inner) ((pointer)->field->inner)
+#endif
+
+#define MAX_PID_LEVELS 33
+#define KERNEL_STACK_SIZE (16 << 10)
+
+/* `remote` is NULL for the current task. Only a program that may sleep can pass another. */
+static __always_inline bool user_read(struct task_struct *remote, void *to, __u32 size,
+				      __u64 address)
+{
+#if !LEGACY
+	if (remote)
+		return bpf_copy_from_user_task(to, size, (void *)address, remote, 0) == 0;
+#endif
+	return bpf_probe_read_user(to, size, (void *)address) == 0;
+}
+
+/* bpf_get_ns_current_pid_tgid() would do, but fails for tasks in namespaces nested in ours. */
+__noinline int pid_in_our_namespace(__u64 pid_address)
+{
+	struct pid *pid = (struct pid *)pid_address;
+	__u64 numbers = pid_address + bpf_core_field_offset(pid->numbers);
+	__u32 deepest = BPF_CORE_READ(pid, level);
+
+	for (__u32 level = 1; level < MAX_PID_LEVELS && level <= deepest; level++) {
+		struct upid *id =
+			(void *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(id, ns, ns.inum) == config.pid_namespace)
+			return BPF_CORE_READ(id, nr);
+	}
+	return 0;
+}
+
+static __always_inline __u32 task_tid(struct task_struct *task)
+{
+	if (!config.pid_namespace)
+		return FIELD(task, pid);
+	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __always_inline __u32 task_pid(struct task_struct *task)
+{
+	if (!config.pid_namespace)
+		return FIELD(task, tgid);
+	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+/* `name` must be zeros: older kernels leave stale bytes after a name's end. */
+static __always_inline void task_name(struct task_struct *task, void *name)
+{
+	bpf_core_read_str(name, NAME_SIZE, &task->comm);
+}
+
+static __always_inline __u32 task_state(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return FIELD(task, __state);
+	return BPF_CORE_READ((struct task_struct___old *)task, state);
+}
+
+/*
+ * During exec the registers are the old program's while the memory may be the new one's, so
+ * nothing true can be said of a user stack.
+ */
+static __always_inline bool task_has_user_stack(struct task_struct *task)
+{
+	return !(FIELD(task, flags) & PF_KTHREAD) && BPF_CORE_READ(task, mm) &&
+	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+/* Where the kernel saved the task's registers when it left user space. */
+static __always_inline void *task_saved_registers(struct task_struct *task)
+{
+#if LEGACY
+	return BPF_CORE_READ(task, stack) + KERNEL_STACK_SIZE - bpf_core_type_size(struct pt_regs);
+#else
+	return (void *)bpf_task_pt_regs(task);
+#endif
+}
+
+#if defined(__TARGET_ARCH_x86)
+
+static __always_inline bool registers_in_user_mode(const struct saved_registers *saved)
+{
+	return saved->cs & 3;
+}
+
+static __always_inline bool registers_are_32_bit(const struct saved_registers *saved)
+{
+	return (__u16)saved->cs == USER_CS_32;
+}
+
+/* Returns the stack pointer. */
+static __always_inline __u64 registers_convert(const struct saved_registers *saved,
+					       struct unwind_registers *to)
+{
+	__u64 *general = to->general;
+
+	to->pc = saved->ip;
+	if (registers_are_32_bit(saved)) {
+		to->word_size = 4;
+		general[0] = (__u32)saved->ax;
+		general[1] = (__u32)saved->cx;
+		general[2] = (__u32)saved->dx;
+		general[3] = (__u32)saved->bx;
+		general[4] = (__u32)saved->sp;
+		general[5] = (__u32)saved->bp;
+		general[6] = (__u32)saved->si;
+		general[7] = (__u32)saved->di;
+		return (__u32)saved->sp;
+	}
+	to->word_size = 8;
+	general[0] = saved->ax;
+	general[1] = saved->dx;
+	general[2] = saved->cx;
+	general[3] = saved->bx;
+	general[4] = saved->si;
+	general[5] = saved->di;
+	general[6] = saved->bp;
+	general[7] = saved->sp;
+	general[8] = saved->r8;
+	general[9] = saved->r9;
+	general[10] = saved->r10;
+	general[11] = saved->r11;
+	general[12] = saved->r12;
+	general[13] = saved->r13;
+	general[14] = saved->r14;
+	general[15] = saved->r15;
+	return saved->sp;
+}
+
+/* At a function's entry; `number` is from 1. */
+static __always_inline __u64 registers_argument(const struct saved_registers *saved, __u32 number)
+{
+	const __u64 arguments[] = {
+		saved->di, saved->si, saved->dx, saved->cx, saved->r8, saved->r9
+	};
+	__u64 index = number - 1;
+	__u32 word = 0;
+
+	if (registers_are_32_bit(saved)) {
+		if (config.user_stack != USER_STACK_HELPER)
+			user_read(NULL, &word, sizeof(word), saved->sp + (__u64)number * 4);
+		return word;
+	}
+	OPAQUE(index);
+	return index < 6 ? arguments[index] : 0;
+}
+
+#else
+
+static __always_inline bool registers_in_user_mode(const struct saved_registers *saved)
+{
+	return !(saved->pstate & PSTATE_LEVEL);
+}
+
+static __always_inline bool registers_are_32_bit(const struct saved_registers *saved)
+{
+	return saved->pstate & PSTATE_AARCH32;
+}
+
+static __always_inline __u64 registers_convert(const struct saved_registers *saved,
+					       struct unwind_registers *to)
+{
+	/* The stack pointer is register 31 in both. */
+	__builtin_memcpy(to->general, saved, sizeof(to->general));
+	to->pc = saved->pc;
+	to->word_size = registers_are_32_bit(saved) ? 4 : 8;
+	return saved->sp;
+}
+
+static __always_inline __u64 registers_argument(const struct saved_registers *saved, __u32 number)
+{
+	const __u64 arguments[] = { saved->x[0], saved->x[1], saved->x[2], saved->x[3],
+				    saved->x[4], saved->x[5], saved->x[6], saved->x[7] };
+	__u64 index = number - 1;
+
+	OPAQUE(index);
+	return index < 8 ? arguments[index] : 0;
+}
+
+#endif

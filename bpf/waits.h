@@ -1,0 +1,296 @@
+/*
+ * Time off the CPU. A thread's stacks are captured as it is switched out, the only moment at
+ * which its memory is at hand. Its entry in `waits` keeps the key until the time is known.
+ *
+ * For wall-clock time, a sample weighs the CPU time that its thread has used since the last one.
+ * A thread's total is then exact, however few samples it gets.
+ */
+#pragma once
+
+#include "capture.h"
+
+static __always_inline bool counting(enum phase phase)
+{
+	return config.phases & 1 << phase;
+}
+
+static __always_inline struct wait *wait_of(struct task_struct *task)
+{
+	__u32 tid = FIELD(task, pid);
+
+	return bpf_map_lookup_elem(&waits, &tid);
+}
+
+static __always_inline bool block_is_counted(struct task_struct *task, __u32 state)
+{
+	enum block_state why = BLOCK_SLEEP;
+
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
+		why = BLOCK_IO;
+	else if ((state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE)
+		why = BLOCK_UNINTERRUPTIBLE;
+	return counting(PHASE_BLOCKED) && (config.block_states & why);
+}
+
+/* Starts a phase at the key in `scratch`. `flags` are for the map's update. */
+static __always_inline void wait_begin(struct scratch *scratch, struct task_struct *task,
+				       enum phase phase, bool counted, __u64 flags)
+{
+	struct wait *wait = flags == BPF_NOEXIST ? NULL : wait_of(task);
+	bool is_new = !wait;
+	__u32 tid = FIELD(task, pid);
+
+	if (is_new) {
+		wait = &scratch->wait;
+		wait->unsampled_ns = 0;
+	}
+	wait->key = scratch->record.key;
+	wait->since = scratch->record.time;
+	wait->phase = phase;
+	wait->counted = counted;
+	if (is_new && (int)bpf_map_update_elem(&waits, &tid, wait, flags) == -E2BIG)
+		atomic_add(&control.unfollowed, 1);
+}
+
+static __always_inline __u32 latency_bucket(__u64 ns)
+{
+	__u32 shift = 0;
+
+	for (__u32 step = 32; step; step /= 2) {
+		/* All ones if, shifted by `step`, it would still have all its fraction bits. */
+		__u32 fits = -(__s64)(ns >> (step + LATENCY_FRACTION_BITS)) >> 63;
+
+		OPAQUE(fits);
+		ns >>= step & fits;
+		shift += step & fits;
+	}
+	return (shift << LATENCY_FRACTION_BITS) + ns;
+}
+
+/* Counts the phase that a thread is in, and moves it to the next. */
+__noinline int wait_advance(__u32 tid, __u32 next)
+{
+	struct wait *wait = bpf_map_lookup_elem(&waits, &tid);
+	struct turn turn;
+	__u64 ns;
+
+	if (!wait || !turn_begin(&turn))
+		return 0;
+	ns = turn.time > wait->since ? turn.time - wait->since : 0;
+	wait->key.phase = wait->phase;
+	if (wait->counted && ns >= config.min_block_ns) {
+		count_add(&turn, &wait->key, 1, ns);
+		if (config.phases == 1 << PHASE_RUNNABLE)
+			count_duration(&turn, &wait->key, COUNT_LATENCY, latency_bucket(ns), ns);
+	}
+	wait->since = turn.time;
+	wait->phase = next;
+	wait->counted = next == PHASE_RUNNABLE && counting(PHASE_RUNNABLE);
+	turn_end(&turn);
+	return 0;
+}
+
+/* For a thread that has died, or is no longer a target. */
+static __always_inline void wait_forget(struct task_struct *task)
+{
+	struct wait *wait = wait_of(task);
+	__u32 tid = FIELD(task, pid);
+	struct turn turn;
+
+	if (!wait)
+		return;
+	if (counting(PHASE_RUNNING) && turn_begin(&turn)) {
+		key_drop_stacks(&wait->key, COUNT_UNSAMPLED);
+		wait->key.phase = PHASE_RUNNING;
+		count_add(&turn, &wait->key, 0, wait->unsampled_ns + turn.time - wait->since);
+		turn_end(&turn);
+	}
+	bpf_map_delete_elem(&waits, &tid);
+}
+
+static __always_inline void switch_out(void *ctx, struct task_struct *task, __u32 state,
+				       bool runnable)
+{
+	enum phase phase = runnable ? PHASE_RUNNABLE : PHASE_BLOCKED;
+	bool counted = runnable ? counting(PHASE_RUNNABLE) : block_is_counted(task, state);
+	struct scratch *scratch;
+	struct wait *wait;
+	struct turn turn;
+
+	if ((!counted && !counting(PHASE_RUNNABLE)) || !turn_begin(&turn))
+		return;
+	wait = counting(PHASE_RUNNING) ? wait_of(task) : NULL;
+	if (wait && wait->phase == PHASE_RUNNING)
+		wait->unsampled_ns += turn.time - wait->since;
+	scratch = scratch_take();
+	if (scratch) {
+		if (!capture(ctx, scratch, &turn, true, 0,
+			     counting(phase) ? phase : PHASE_RUNNABLE))
+			key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
+		wait_begin(scratch, task, phase, counted, BPF_ANY);
+		scratch_return(scratch);
+	} else {
+		count_lost(&turn, true, 1, 0);
+	}
+	turn_end(&turn);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *args)
+{
+	struct task_struct *previous = (void *)args[1], *next = (void *)args[2];
+	__u32 state = task_state(previous);
+	bool preempted = (__u8)args[0];
+	struct wait *wait;
+
+	if (state != TASK_DEAD && is_target(previous))
+		switch_out(args, previous, state, preempted || state == TASK_RUNNING);
+	else if (state == TASK_DEAD || counting(PHASE_RUNNING))
+		wait_forget(previous);
+	wait = wait_of(next);
+	if (wait && wait->phase != PHASE_RUNNING)
+		wait_advance(next->pid, PHASE_RUNNING);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_wakeup(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct wait *wait = wait_of(task);
+
+	if (wait && wait->phase == PHASE_BLOCKED)
+		wait_advance(task->pid, PHASE_RUNNABLE);
+	return 0;
+}
+
+/* Starts to follow a thread that has no stack to show yet. */
+static __always_inline void wait_adopt(struct task_struct *task, enum phase phase)
+{
+	struct scratch *scratch;
+	struct turn turn;
+
+	if (!is_target(task) || !turn_begin(&turn))
+		return;
+	scratch = scratch_take();
+	if (scratch) {
+		capture_identity(scratch, task, &turn);
+		wait_begin(scratch, task, phase, phase == PHASE_RUNNABLE, BPF_NOEXIST);
+		scratch_return(scratch);
+	}
+	turn_end(&turn);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_new_task(__u64 *args)
+{
+	wait_adopt((void *)args[0], PHASE_RUNNABLE);
+	return 0;
+}
+
+/* A command becomes a target here, while it runs. */
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	__u32 old_tid = args[1];
+
+	if (old_tid != (__u32)task->pid)
+		bpf_map_delete_elem(&waits, &old_tid);
+	wait_adopt(task, PHASE_RUNNING);
+	return 0;
+}
+
+SEC("perf_event")
+int on_wall_tick(struct bpf_perf_event_data *ctx)
+{
+	struct task_struct *task = current_task();
+	__u64 weight = control.sample_ns;
+	struct wait *wait;
+	struct turn turn;
+
+	if (!is_target(task) || !turn_begin(&turn))
+		return 0;
+	wait = wait_of(task);
+	if (wait) {
+		weight = wait->unsampled_ns + turn.time - wait->since;
+		wait->unsampled_ns = 0;
+		wait->since = turn.time;
+		/* It may have been taken for waiting when the run began. */
+		wait->phase = PHASE_RUNNING;
+		wait->counted = false;
+	}
+	count_sample(ctx, &turn, !registers_in_user_mode(&ctx->regs), 0, weight);
+	turn_end(&turn);
+	return 0;
+}
+
+static __always_inline void capture_sleeper(struct scratch *scratch, struct task_struct *task)
+{
+	struct count_key *key = &scratch->record.key;
+	struct frames *kernel = &scratch->lists[LIST_KERNEL];
+
+	if (config.kernel_stack) {
+		stack_adopt(scratch->slot, LIST_KERNEL,
+			    (int)bpf_get_task_stack(task, kernel->words,
+						    MAX_TRACE_FRAMES * sizeof(__u64), 0));
+		frames_identify(kernel, &key->kernel, STACK_CHUNKS_RAW);
+	}
+	if (!capture_registers(scratch, task))
+		return;
+#if LEGACY
+	/* These kernels cannot read another task's memory, which leaves the leaf. */
+	frames_push(&scratch->lists[LIST_USER], scratch->walk.registers.pc);
+	frames_identify(&scratch->lists[LIST_USER], &key->user, STACK_CHUNKS);
+	key->outcome = UNWIND_UNREADABLE;
+#else
+	defer(scratch, task, task);
+#endif
+}
+
+/* Run once over all tasks, for those that will not be switched out because they already are. */
+#if LEGACY
+SEC("iter/task")
+#else
+SEC("iter.s/task")
+#endif
+int on_existing_task(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct scratch *scratch;
+	struct wait *wait;
+	struct turn turn;
+	__u32 state;
+
+	if (!task || task->exit_state || !is_target(task) || wait_of(task) || !turn_begin(&turn))
+		return 0;
+	state = task_state(task);
+	scratch = scratch_take();
+	if (scratch) {
+		enum phase phase = PHASE_BLOCKED;
+
+		if (state == TASK_RUNNING)
+			phase = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? PHASE_RUNNING
+									    : PHASE_RUNNABLE;
+		capture_identity(scratch, task, &turn);
+		if (phase != PHASE_RUNNING)
+			capture_sleeper(scratch, task);
+		if (!count_prepare(scratch->slot))
+			key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
+		wait_begin(scratch, task, phase,
+			   phase == PHASE_BLOCKED ? block_is_counted(task, state)
+						  : phase == PHASE_RUNNABLE && counting(phase),
+			   BPF_NOEXIST);
+		scratch_return(scratch);
+	}
+	/* If it got a CPU meanwhile, the switch may have come too early to see its entry. */
+	wait = wait_of(task);
+	if (wait && wait->since == turn.time && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)) {
+		wait->phase = PHASE_RUNNING;
+		wait->counted = false;
+	}
+	turn_end(&turn);
+	/* Output lets the reader stop every so often, to empty the ring. */
+	bpf_seq_write(ctx->meta->seq, &state, 1);
+	return 0;
+}

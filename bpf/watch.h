@@ -1,0 +1,59 @@
+/*
+ * The mapping generation. A counted sample has no time of its own, so samples from before and
+ * after a library is replaced must not share a key.
+ *
+ * mm->exec_vm changes whenever code is mapped or unmapped. Unloading one library and loading
+ * another of the same size restores it, but the load first asks for free address space, and the
+ * tracepoint there sees the lower value. User space deals with what this misses (MAP_FIXED).
+ */
+#pragma once
+
+#include "task.h"
+
+static __always_inline __u64 watch_owner(struct task_struct *task)
+{
+	return SUBFIELD(task, group_leader, start_time) + FIELD(task, self_exec_id) +
+	       ((__u64)FIELD(task, tgid) << 40);
+}
+
+static __always_inline bool watch_update(struct watch *watch, __u64 code_pages)
+{
+	if (watch->code_pages == code_pages)
+		return false;
+	watch->code_pages = code_pages;
+	watch->changes++;
+	return true;
+}
+
+/* Sets the key's generation. Returns whether user space has yet to hear of the process. */
+static __always_inline bool watch_process(struct task_struct *task, struct process_record *record)
+{
+	struct watch *watch = array_at(&watches, WATCH_SLOT(record->key.pid));
+	__u64 code_pages = SUBFIELD(task, mm, exec_vm), owner = watch_owner(task);
+	bool is_new;
+
+	if (!watch)
+		return false;
+	is_new = watch->owner != owner;
+	if (is_new) {
+		watch->owner = owner;
+		watch->code_pages = code_pages;
+	}
+	watch_update(watch, code_pages);
+	if (record->time < watch->exact_until)
+		record->key.generation = record->time;
+	else
+		record->key.generation = watch->changes << 32 ^ code_pages;
+	return is_new;
+}
+
+SEC("tp_btf/vm_unmapped_area")
+int on_map(__u64 *args)
+{
+	struct task_struct *task = current_task();
+	struct watch *watch = array_at(&watches, WATCH_SLOT(task_pid(task)));
+
+	if (watch && watch->owner == watch_owner(task))
+		watch_update(watch, SUBFIELD(task, mm, exec_vm));
+	return 0;
+}

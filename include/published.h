@@ -1,0 +1,59 @@
+/*
+ * What the kernel knows of a process's code. All of it lies in arrays that user space maps, so
+ * publishing takes no system call: a sample that lands in a map system call is dropped unseen.
+ *
+ * The arena is an array of 8-byte cells. It holds each process's sorted mappings, each file's
+ * directory of pages, and the pages' rows. A walk checks its publication again when it is done,
+ * so user space may reuse the arena as soon as it has withdrawn every publication.
+ */
+#pragma once
+
+#include "contract.h"
+
+/* Notices changes to a process's executable mappings. Processes may share a slot, harmlessly. */
+struct watch {
+	__u64 owner;	  /* a mix of the process's identity */
+	__u64 code_pages; /* its mm->exec_vm when last seen */
+	__u64 changes;
+	__u64 exact_until; /* set by user space: until then, every sample keeps its own time */
+};
+ASSERT_SIZE(struct watch, 32);
+
+#define WATCH_SLOTS 8192
+/* By the pid that user space sees. */
+#define WATCH_SLOT(pid) ((pid) % WATCH_SLOTS)
+
+struct publication {
+	__u64 token; /* the time up to which its mappings were known; unique; 0 if withdrawn */
+	__u64 start_time;
+	__u64 generation;
+	__u32 exec_id;
+	__u32 pid;
+	__u32 mappings; /* a cell */
+	__u32 mapping_count;
+	__u32 has_jit; /* it makes code in ways that `struct watch` does not notice */
+	__u32 padding;
+};
+ASSERT_SIZE(struct publication, 48);
+
+#define PUBLICATION_SLOTS 4096
+#define PUBLICATION_WAYS 2
+#define PUBLICATION_SLOT(pid, way) \
+	(((way) ? ((__u32)(pid)*2654435761U) >> 20 : (pid)) % PUBLICATION_SLOTS)
+
+/* A mapping is these cells in a row. */
+enum {
+	MAPPING_START,
+	MAPPING_END,
+	MAPPING_OFFSET,	   /* in the file */
+	MAPPING_DIRECTORY, /* a cell, with the number of pages above bit 32; 0 for no file */
+	MAPPING_CELLS,
+};
+
+#define MAX_MAPPINGS_LOG2 14
+
+/*
+ * A directory has a cell per page: the index of its first row, counting two rows to a cell from
+ * the start of the arena, with the number of rows above bit 32. 0 means not uploaded.
+ */
+#define CELL_PAIR(low, high) ((__u64)(high) << 32 | (low))

@@ -1,0 +1,296 @@
+/* bpfflame record: sample, and write the profile. */
+#include <poll.h>
+#include <signal.h>
+
+#include "agent/governor.h"
+#include "base/atomic_file.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/child.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/output.h"
+#include "cli/session_options.h"
+#include "cli/signals.h"
+#include "cli/stats_file.h"
+#include "cli/summary.h"
+#include "cli/target_options.h"
+
+struct record_options {
+	struct target_options target;
+	struct session_flags flags;
+	struct output_options output;
+	uint64_t duration_ns;
+	double max_overhead;
+	const char *stats_path;
+};
+
+struct recording {
+	struct record_options *options;
+	const struct log *log;
+	char *const *command; /* NULL for none */
+	struct outputs *outputs;
+	struct atomic_file *stats_file;
+	struct child child;
+	int signals;
+	int signal; /* that ended the run, or 0 */
+	struct session *session;
+	struct profile *profile;
+	uint64_t start_cost_ns;
+};
+
+static int parse_overhead(void *field, const char *text, struct error *err)
+{
+	if (option_number(field, text, err) < 0 || *(double *)field <= 0 || *(double *)field > 100)
+		return error_set(err, "'%s' is not a percentage above 0", text);
+	return 0;
+}
+
+#define AT(field) offsetof(struct record_options, field)
+
+static const struct option length_options[] = {
+	{ "duration", 'd', "TIME", option_duration, AT(duration_ns),
+	  "How long to sample: 30, 1.5, 500ms, 2m (default: until Ctrl-C or the target's exit)" },
+	{ "delay", 'D', "TIME", option_delay, AT(flags.session.delay_ns),
+	  "Skip the warm-up; needs a unit, as in 5s" },
+	{ "max-overhead", 0, "PERCENT", parse_overhead, AT(max_overhead),
+	  "Lower the frequency to stay within this share of the machine's CPU time" },
+	{ NULL, 'U', NULL, option_flag, AT(flags.session.sampling.user_only),
+	  "The same as --user-only" },
+	{ NULL, 'K', NULL, option_flag, AT(flags.session.sampling.kernel_only),
+	  "The same as --kernel-only" },
+};
+
+static const struct option stats_options[] = {
+	{ "stats", 0, "FILE", option_string, AT(stats_path),
+	  "Write the run's counts, losses and cost as JSON" },
+};
+
+static const struct option_group length_group = OPTION_GROUP("Sampling", length_options);
+static const struct option_group stats_group = OPTION_GROUP("Output", stats_options);
+
+static void recording_deinit(struct recording *run)
+{
+	child_deinit(&run->child);
+	session_destroy(run->session);
+	profile_destroy(run->profile);
+	atomic_file_destroy(run->stats_file);
+	outputs_destroy(run->outputs);
+	cleanup_close(&run->signals);
+}
+
+/* Finds every fault that can be found before sampling. Returns an exit code. */
+static int check(struct recording *run, struct error *err)
+{
+	struct record_options *options = run->options;
+	const struct sampling_settings *sampling = &options->flags.session.sampling;
+	int code = session_flags_finish(&options->flags, &options->target.target, err);
+
+	if (code != EXIT_DONE)
+		return code;
+	if (options->max_overhead > 0 && (sampling->period || (sampling->mode != SAMPLING_EVENT &&
+							       sampling->mode != SAMPLING_WALL)))
+		return usage_error(err, "--max-overhead needs sampling by frequency");
+	if (options->flags.session.symbols.jvm_attach && !run->command && !target_options_given(&options->target))
+		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
+	code = target_options_resolve(&options->target, err);
+	if (code == EXIT_DONE)
+		code = outputs_create(&run->outputs, &options->output, "svg", run->log, err);
+	if (code != EXIT_DONE || !options->stats_path)
+		return code;
+	run->stats_file = atomic_file_open(options->stats_path, err);
+	if (!run->stats_file)
+		return EXIT_FAILED;
+	if (atomic_file_is_stdout(run->stats_file) && outputs_use_stdout(run->outputs))
+		return usage_error(err,
+				   "the profile and --stats cannot both go to standard output");
+	return EXIT_DONE;
+}
+
+static int start(struct recording *run, struct error *err)
+{
+	struct record_options *options = run->options;
+	struct session_options *session = &options->flags.session;
+	struct session_stats stats;
+
+	if (run->command &&
+	    child_spawn(&run->child, run->command, outputs_use_stdout(run->outputs), err) < 0)
+		return -1;
+	if (run->command && !target_options_given(&options->target))
+		target_options_follow_command(&options->target, run->child.pid, run->command);
+	run->signals = signals_open(err);
+	if (run->signals < 0)
+		return -1;
+	session->one_profile = true;
+	session->timeline = outputs_keep_timeline(run->outputs);
+	session->label_threads = session->timeline;
+	session->label_cgroups = session->timeline;
+	session->drop_pids = !outputs_keep_labels(run->outputs);
+	run->session = session_create(session, run->log, err);
+	if (!run->session)
+		return -1;
+	stats = session_stats(run->session);
+	if (options->max_overhead > 0 && !stats.frequency)
+		return error_set(err, "--max-overhead needs an event that is sampled by frequency");
+	run->start_cost_ns = stats.user_ns + stats.system_ns;
+	return session_start(run->session, err);
+}
+
+static int collect(struct recording *run, struct governor *governor, struct error *err)
+{
+	struct session_stats stats;
+	uint64_t frequency;
+
+	if (session_collect(run->session, run->profile, err) < 0)
+		return -1;
+	stats = session_stats(run->session);
+	if (run->log->level >= LOG_LEVEL_NOTE && !run->command)
+		summary_show_progress(&stats, run->options->duration_ns);
+	frequency = governor->limit > 0 ? governor_update(governor, &stats) : stats.frequency;
+	if (frequency == stats.frequency)
+		return 0;
+	log_note(run->log, "sampling at %s Hz, for --max-overhead", units_count(frequency).text);
+	/* Samples no longer stand for equal times, so only the time itself is true. */
+	run->profile->shown = run->profile->value_count - 1;
+	return session_set_frequency(run->session, frequency, err);
+}
+
+static int sample(struct recording *run, struct error *err)
+{
+	enum {
+		SIGNALS,
+		CHILD,
+		SESSION,
+		SOURCES
+	};
+	const struct record_options *options = run->options;
+	struct session_stats stats = session_stats(run->session);
+	struct governor governor = governor_start(options->max_overhead, &stats);
+	uint64_t deadline =
+		options->duration_ns
+			? clock_monotonic() + options->flags.session.delay_ns + options->duration_ns
+			: UINT64_MAX;
+	struct pollfd fds[SOURCES] = {
+		[SIGNALS] = { .fd = run->signals, .events = POLLIN },
+		[CHILD] = { .fd = run->child.pidfd, .events = POLLIN },
+		[SESSION] = { .fd = session_fd(run->session), .events = POLLIN },
+	};
+
+	if (collect(run, &governor, err) < 0)
+		return -1;
+	while (!session_targets_exited(run->session)) {
+		poll(fds, SOURCES, clock_timeout_ms(deadline));
+		run->signal = signals_read(run->signals);
+		if (run->signal || child_poll(&run->child) || clock_monotonic() >= deadline)
+			break;
+		if (fds[SESSION].revents && collect(run, &governor, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Returns 0 or -1, having written all that it could. */
+static int write_results(struct recording *run, bool *empty, struct error *err)
+{
+	struct run_summary summary = {
+		.options = &run->options->flags.session,
+		.findings = session_findings(run->session),
+		.event = profile_string(run->profile, run->profile->info.event),
+		.lacks_pmu = session_lacks_pmu(run->session),
+		.start_cost_ns = run->start_cost_ns,
+		.overhead_is_limited = run->options->max_overhead > 0,
+	};
+	bool sampled = run->profile->samples.len;
+	int result = outputs_write(run->outputs, run->profile, err);
+	struct session_stats stats = session_stats(run->session);
+
+	summary.stats = &stats;
+	if (run->stats_file) {
+		stats_file_write(atomic_file_writer(run->stats_file), &stats, summary.event);
+		result |= atomic_file_commit(run->stats_file, result < 0 ? NULL : err);
+	}
+	*empty = !run->profile->samples.len;
+	if (result < 0)
+		return -1;
+	if (sampled)
+		summary_print(&summary, run->log);
+	if (*empty)
+		console_print("no samples: %s", sampled ? "--include and --exclude left none"
+							: summary_explain_empty(&summary));
+	return 0;
+}
+
+static int run_record(const struct invocation *invocation, struct error *err)
+{
+	AUTO(recording_deinit)
+	struct recording run = {
+		.options = invocation->options,
+		.log = invocation->log,
+		.command = invocation->operands.count ? invocation->operands.items : NULL,
+		.child = CHILD_NONE,
+		.signals = -1,
+		.profile = profile_create(),
+	};
+	int code = check(&run, err), failed;
+	bool empty, cut_short;
+
+	if (code != EXIT_DONE)
+		return code;
+	if (start(&run, err) < 0)
+		return EXIT_FAILED;
+	if (run.command && child_release(&run.child, run.command[0], err) < 0)
+		return run.child.exit_code;
+	failed = sample(&run, err);
+	session_stop(run.session);
+	console_progress(NULL);
+	/* A command that -d cuts short has not failed. */
+	cut_short = run.command && !run.signal && !child_poll(&run.child);
+	child_end(&run.child, run.signal ?: SIGTERM);
+	failed |= session_collect(run.session, run.profile, failed ? NULL : err);
+	if (write_results(&run, &empty, failed ? NULL : err) < 0 || failed)
+		return EXIT_FAILED;
+	if (run.command && !cut_short)
+		return run.child.exit_code;
+	return empty ? EXIT_NO_SAMPLES : EXIT_DONE;
+}
+
+static void init_options(void *values)
+{
+	struct record_options *options = values;
+
+	session_flags_init(&options->flags);
+	output_options_init(&options->output);
+}
+
+static void deinit_options(void *values)
+{
+	struct record_options *options = values;
+
+	target_options_deinit(&options->target);
+	session_flags_deinit(&options->flags);
+	output_options_deinit(&options->output);
+}
+
+static const struct option_section sections[] = {
+	{ &target_option_group, AT(target) },	   { &length_group, 0 },
+	{ &sampling_option_group, AT(flags) },	   { &waiting_option_group, AT(flags) },
+	{ &naming_option_group, AT(flags) },	   { &output_option_group, AT(output) },
+	{ &group_by_option_group, AT(flags) },	   { &stats_group, 0 },
+	{ &graph_option_group, AT(output.graph) },
+};
+
+const struct command command_record = {
+	.name = "record",
+	.operands = "[-- COMMAND...]",
+	.summary = "Profile the machine, some processes or a command, and write the result",
+	.examples = "  sudo bpfflame -F 99 -d 30 > out.svg\n"
+		    "  sudo bpfflame -o build.html -- make -j8\n"
+		    "  sudo bpfflame --off-cpu -p 1234 -d 10 -f\n",
+	.runs_command = true,
+	.sections = sections,
+	.section_count = ARRAY_SIZE(sections),
+	.options_size = sizeof(struct record_options),
+	.init = init_options,
+	.deinit = deinit_options,
+	.run = run_record,
+};

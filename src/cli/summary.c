@@ -1,0 +1,217 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/console.h"
+
+enum {
+	/* Shares, in percent, from which a fault is worth a line. */
+	NOTABLE_UNNAMED = 5,
+	NOTABLE_TRUNCATED = 2,
+	HIGH_OVERHEAD = 5,
+	MOST_UNNAMED_LINES = 3,
+	MOST_TABLE_ROWS = 20,
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* Never rounds up to 100% what is not all. */
+static double share_rounded_down(uint64_t part, uint64_t whole)
+{
+	return (double)(uint64_t)(percent(part, whole) * 10) / 10;
+}
+
+void summary_show_progress(const struct session_stats *stats, uint64_t length_ns)
+{
+	AUTO(writer_deinit) struct writer line = { 0 };
+
+	writer_printf(&line, "bpfflame: sampling, %" PRIu64 " s",
+		      (stats->elapsed_ns + NS_PER_S / 2) / NS_PER_S);
+	if (length_ns)
+		writer_printf(&line, " of %s", units_duration(length_ns).text);
+	writer_printf(&line, ", %s samples", units_count(stats->taken).text);
+	if (session_stats_lost(stats))
+		writer_printf(&line, ", %s lost", units_count(session_stats_lost(stats)).text);
+	writer_string(&line, "; Ctrl-C ends it");
+	console_progress(writer_text(&line));
+}
+
+static void print_totals(const struct run_summary *run, const struct log *log)
+{
+	const struct session_stats *stats = run->stats;
+	uint64_t cost = stats->user_ns + stats->system_ns + stats->bpf_ns;
+	double overhead = percent(cost - run->start_cost_ns, stats->elapsed_ns * stats->cpus);
+	char rate[32] = "";
+
+	if (stats->frequency)
+		snprintf(rate, sizeof(rate), " at %" PRIu64 " Hz", stats->frequency);
+	log_note(log, "%s samples of %s%s%s in %s: %.1f%% whole stacks, %s lost",
+		 units_count(stats->taken).text, run->event,
+		 run->lacks_pmu ? " (there is no PMU)" : "", rate,
+		 units_duration(stats->elapsed_ns).text,
+		 share_rounded_down(stats->whole, stats->taken),
+		 units_count(session_stats_lost(stats)).text);
+	log_note(
+		log,
+		"overhead: %.2f%% of the machine's CPU time (%s in all, %s of it in BPF), %s of memory",
+		overhead, units_duration(cost).text, units_duration(stats->bpf_ns).text,
+		units_size(stats->peak_rss_bytes).text);
+	/* Naming has a fixed cost, which says nothing of a short run. */
+	if (overhead > HIGH_OVERHEAD && stats->elapsed_ns > 5 * NS_PER_S &&
+	    !run->overhead_is_limited)
+		log_warning(log, "the overhead was above %d%%; %s", HIGH_OVERHEAD,
+			    stats->frequency ? "lower -F, or set --max-overhead"
+					     : "narrow the target");
+}
+
+static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_method method)
+{
+	switch (outcome) {
+	case UNWIND_CHAIN_END:
+		return method == UNWIND_METHOD_FP
+			       ? "the code has no frame pointers; use --unwind auto"
+			       : "some code has neither unwind tables nor frame pointers";
+	case UNWIND_MAX_DEPTH:
+		return "they are deeper than the limit (--max-depth)";
+	case UNWIND_SNAPSHOT_END:
+		return "they are larger than the 128 KB that is copied to user space";
+	case UNWIND_RING_FULL:
+		return "they came faster than they could be unwound; raise --ring-size";
+	case UNWIND_UNKNOWN_CODE:
+		return "their process's mappings were not known; is it outside this pid namespace?";
+	case UNWIND_UNREADABLE:
+		return "their memory could not be read";
+	default:
+		return "some code's unwind tables are wrong or beyond what can be followed";
+	}
+}
+
+static void print_truncation(const struct run_summary *run, const struct log *log)
+{
+	const struct session_stats *stats = run->stats;
+
+	for (enum unwind_outcome outcome = UNWIND_CHAIN_END; outcome < UNWIND_OUTCOME_COUNT;
+	     outcome++) {
+		double share = percent(stats->outcomes[outcome], stats->taken);
+
+		if (share >= NOTABLE_TRUNCATED)
+			log_note(log, "%.0f%% of stacks are [truncated]: %s", share,
+				 truncation_fix(outcome, run->options->sampling.unwind));
+	}
+}
+
+static void print_losses(const struct session_stats *stats, const struct log *log)
+{
+	uint64_t no_room = stats->lost[LOSS_COUNTS_FULL] + stats->lost[LOSS_STACKS_FULL];
+
+	if (no_room)
+		log_warning(log, "%s samples are [lost] for lack of room; raise --map-entries",
+			    units_count(no_room).text);
+	if (stats->hits_missed)
+		log_note(
+			log,
+			"the kernel skipped %s hits, by any task, that came while their CPU was busy with BPF",
+			units_count(stats->hits_missed).text);
+	if (stats->throttles)
+		log_warning(
+			log,
+			"the kernel throttled sampling %s times, so samples are missing; lower -F or raise -c",
+			units_count(stats->throttles).text);
+	if (stats->mapping_records_lost)
+		log_warning(log,
+			    "%s reports of new mappings were lost, so some frames have no names",
+			    units_count(stats->mapping_records_lost).text);
+	if (stats->tasks_not_followed)
+		log_warning(
+			log,
+			"there were too many tasks to follow, and some are missing; narrow the target");
+}
+
+static void print_unnamed(const struct run_summary *run, const struct log *log)
+{
+	AUTO_ARRAY unnamed_list list = { 0 };
+
+	findings_list_unnamed(run->findings, &list);
+	for (size_t i = 0; i < MIN(list.len, MOST_UNNAMED_LINES); i++) {
+		double share = percent(list.items[i].samples, run->stats->taken);
+
+		if (share >= NOTABLE_UNNAMED)
+			log_note(log, "%.0f%% of samples have no names in %s: %s", share,
+				 list.items[i].place, list.items[i].fix);
+	}
+}
+
+static void write_duration_row(struct writer *out, const struct duration_row *row, bool latency)
+{
+	AUTO(writer_deinit) struct writer name = { 0 };
+
+	text_write_clean(&name, row->name, strlen(row->name));
+	writer_printf(out, "%-22s", writer_text(&name));
+	if (latency)
+		writer_printf(out, " %8u", row->pid);
+	writer_printf(out, " %12s %11s %11s", units_count(row->count).text,
+		      units_duration(row->total_ns).text,
+		      units_duration(row->total_ns / MAX(row->count, 1)).text);
+	if (latency)
+		writer_printf(out, " %11s", units_duration(row->p99_ns).text);
+	writer_printf(out, " %11s\n", units_duration(row->longest_ns).text);
+}
+
+static void print_durations(const struct run_summary *run, const struct log *log)
+{
+	AUTO(writer_deinit) struct writer out = { 0 };
+	AUTO_ARRAY duration_list rows = { 0 };
+	bool latency = run->options->sampling.mode == SAMPLING_RUNQ;
+	size_t shown;
+
+	findings_list_durations(run->findings, &rows);
+	if (!rows.len || log->level < LOG_LEVEL_NOTE)
+		return;
+	shown = log->level >= LOG_LEVEL_DEBUG ? rows.len : MIN(rows.len, MOST_TABLE_ROWS);
+	if (latency)
+		writer_printf(&out, "%-22s %8s %12s %11s %11s %11s %11s\n", "process", "pid",
+			      "count", "total", "mean", "p99", "max");
+	else
+		writer_printf(&out, "%-22s %12s %11s %11s %11s\n", "system call", "count", "total",
+			      "mean", "max");
+	for (size_t i = 0; i < shown; i++)
+		write_duration_row(&out, &rows.items[i], latency);
+	if (shown < rows.len)
+		writer_printf(&out, "and %zu more, which -v shows\n", rows.len - shown);
+	write_all(STDERR_FILENO, out.data, out.len);
+}
+
+void summary_print(const struct run_summary *run, const struct log *log)
+{
+	print_durations(run, log);
+	print_totals(run, log);
+	print_losses(run->stats, log);
+	print_truncation(run, log);
+	print_unnamed(run, log);
+}
+
+const char *summary_explain_empty(const struct run_summary *run)
+{
+	const struct sampling_settings *sampling = &run->options->sampling;
+	const struct session_stats *stats = run->stats;
+
+	if (!stats->elapsed_ns)
+		return "the run ended within the delay";
+	if (sampling->min_block_ns || sampling->block_states)
+		return "no wait matched --min-block and --state";
+	if (sampling->mode != SAMPLING_EVENT)
+		return "no thread matched the target and did that";
+	if (stats->frequency && stats->elapsed_ns * stats->frequency < 3 * NS_PER_S)
+		return "the run was too short for this frequency; raise -F";
+	if (sampling->event && !strstr(sampling->event, "clock") &&
+	    !strstr(sampling->event, "cycles"))
+		return "the target never caused that event";
+	return "the target was not running on a CPU; --off-cpu shows where it waits";
+}

@@ -1,0 +1,315 @@
+#include "sampler/plan.h"
+
+#include <bpf/libbpf.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "sample.h"
+#include "sampler/machine.h"
+
+enum {
+	KIB = 1 << 10,
+	MIB = 1 << 20,
+	HIGH_FREQUENCY = 5000,
+	/* The kernel's clocks go no faster, whatever they are asked. */
+	SHORTEST_CLOCK_PERIOD = 10000,
+	/* A rate to size for, where events come as fast as the target causes them. */
+	ASSUMED_EVENT_RATE = 32768,
+	CHUNKS_PER_COUNT = 4,
+	MAX_DESCENDANTS = 32768,
+};
+
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+static uint64_t power_of_two_within(uint64_t wanted, uint64_t low, uint64_t high)
+{
+	uint64_t size = low;
+
+	while (size < wanted && size < high)
+		size *= 2;
+	return size;
+}
+
+static int plan_rate(struct sampler_plan *plan, const struct sampling_settings *settings,
+		     const struct log *log, struct error *err)
+{
+	uint64_t rate;
+
+	plan->period = settings->period;
+	if (plan->event.class != EVENT_COUNTER) {
+		plan->period = MAX(plan->period, 1);
+		if (settings->frequency_given)
+			return error_set(err, "%s has no frequency; use -c N to take one hit in N",
+					 plan->event.name);
+		return plan->period > UINT32_MAX ? error_set(err, "that period is too long") : 0;
+	}
+	if (!plan->period)
+		plan->frequency = settings->frequency ?: SAMPLING_DEFAULT_FREQUENCY;
+	if (plan->event.is_clock && plan->period && plan->period < SHORTEST_CLOCK_PERIOD)
+		return error_set(err, "the period of %s is in nanoseconds, and at least %d",
+				 plan->event.name, SHORTEST_CLOCK_PERIOD);
+	rate = plan->event.is_clock && plan->period ? NS_PER_S / plan->period : plan->frequency;
+	if (rate && machine_check_frequency(rate, err) < 0)
+		return -1;
+	if (rate > HIGH_FREQUENCY)
+		log_warning(
+			log,
+			"at %" PRIu64
+			" Hz the overhead can distort the profile; 99 to 999 Hz is usually enough",
+			rate);
+	return 0;
+}
+
+static enum weight_source choose_weight(const struct sampler_plan *plan)
+{
+	const struct event *event = &plan->event;
+
+	if (event->weight == EVENT_WEIGHT_FIELD)
+		return WEIGHT_FIELD;
+	if (event->weight == EVENT_WEIGHT_ARGUMENT)
+		return WEIGHT_ARGUMENT;
+	if (event->weight == EVENT_WEIGHT_PERIOD)
+		return WEIGHT_PERIOD;
+	if (event->is_clock || (event->is_cpu_time && plan->frequency))
+		return WEIGHT_SAMPLE_TIME;
+	return WEIGHT_NONE;
+}
+
+static int plan_event(struct sampler_plan *plan, const struct sampler_request *request,
+		      const struct log *log, struct error *err)
+{
+	const struct sampling_settings *settings = &request->settings;
+	/* A timer cannot interrupt the scheduler's tracepoints, as a PMU's NMI could. */
+	const char *name = plan->mode == SAMPLING_WALL ? "cpu-clock" : settings->event;
+
+	if (plan->mode != SAMPLING_EVENT && plan->mode != SAMPLING_WALL)
+		return 0;
+	if (event_init(&plan->event, name, settings->weight, request->target, err) < 0 ||
+	    plan_rate(plan, settings, log, err) < 0)
+		return -1;
+	plan->config.weight = choose_weight(plan);
+	plan->config.weight_argument = plan->event.weight_argument;
+	if (plan->event.class == EVENT_COUNTER)
+		return 0;
+	plan->config.period = plan->period;
+	plan->config.only_cookie = plan_cookie(plan, 0);
+	plan->config.many_sources =
+		plan->event.class == EVENT_TRACEPOINT && plan->event.sources.len > 1;
+	if (plan->config.many_sources && plan->legacy &&
+	    libbpf_probe_bpf_helper(BPF_PROG_TYPE_TRACEPOINT, BPF_FUNC_get_attach_cookie, NULL) !=
+		    1)
+		return error_set(err, "several tracepoints at once need Linux 5.15; name just one");
+	return 0;
+}
+
+static void plan_phases(struct sampler_plan *plan, const struct sampling_settings *settings)
+{
+	static const uint8_t phases[] = {
+		[SAMPLING_OFF_CPU] = 1 << PHASE_BLOCKED,
+		[SAMPLING_RUNQ] = 1 << PHASE_RUNNABLE,
+		[SAMPLING_WALL] = 1 << PHASE_RUNNING | 1 << PHASE_BLOCKED | 1 << PHASE_RUNNABLE,
+		[SAMPLING_SYSCALLS] = 0,
+	};
+
+	plan->config.phases = phases[plan->mode];
+	plan->config.block_states = settings->block_states ?: UINT8_MAX;
+	plan->config.min_block_ns = settings->min_block_ns;
+}
+
+static enum user_stack_method choose_unwinder(const struct sampler_plan *plan,
+					      const struct sampling_settings *settings,
+					      const struct log *log)
+{
+	struct error reason;
+
+	if (settings->kernel_only)
+		return USER_STACK_NONE;
+	if (!machine_user_reads_are_safe(&reason)) {
+		log_warning(log, "%s", reason.message);
+		return USER_STACK_HELPER;
+	}
+	if (settings->unwind == UNWIND_METHOD_FP && plan->legacy) {
+		log_note(log, "before Linux 5.17, stacks from frame pointers stop at %u frames",
+			 plan->config.trace_depth);
+		return USER_STACK_HELPER;
+	}
+	if (settings->unwind == UNWIND_METHOD_FP)
+		return USER_STACK_FRAME_POINTER;
+	if (settings->unwind == UNWIND_METHOD_AUTO && plan->legacy)
+		log_note(
+			log,
+			"before Linux 5.17, stacks are copied out to be unwound, and have no Python frames; "
+			"--unwind fp costs less, for programs built with frame pointers");
+	if (settings->unwind == UNWIND_METHOD_COPY || plan->legacy || !HAVE_UNWIND_TABLES)
+		return USER_STACK_COPY;
+	return USER_STACK_TABLES;
+}
+
+static void plan_stacks(struct sampler_plan *plan, const struct sampling_settings *settings,
+			const struct log *log)
+{
+	int64_t kernel_limit = MAX_TRACE_FRAMES;
+
+	file_read_number("/proc/sys/kernel/perf_event_max_stack", &kernel_limit);
+	plan->config.trace_depth = CLAMP(kernel_limit, 1, MAX_TRACE_FRAMES);
+	plan->config.max_depth = settings->max_depth ?: MAX_USER_FRAMES;
+	plan->config.kernel_stack = !settings->user_only;
+	plan->config.user_stack = choose_unwinder(plan, settings, log);
+	if (getrandom(&plan->config.hash_seed, sizeof(uint64_t), GRND_NONBLOCK) < 0)
+		plan->config.hash_seed = clock_monotonic();
+}
+
+static int add_hierarchy(struct sampler_config *config, uint32_t hierarchy, struct error *err)
+{
+	for (uint32_t i = 0; i < config->hierarchy_count; i++) {
+		if (config->hierarchies[i] == hierarchy)
+			return 0;
+	}
+	if (config->hierarchy_count == SELECT_MAX_HIERARCHIES)
+		return error_set(err, "the cgroups may be in %d hierarchies at most",
+				 SELECT_MAX_HIERARCHIES);
+	config->hierarchies[config->hierarchy_count++] = hierarchy;
+	return 0;
+}
+
+static int plan_filter(struct sampler_plan *plan, const struct sampler_request *request,
+		       struct error *err)
+{
+	const struct target *target = request->target;
+	struct sampler_config *config = &plan->config;
+	/* A counter is simply not opened on other CPUs. The other programs run on all. */
+	bool traces = !plan_samples_counter(plan) || plan_follows_waits(plan);
+	struct stat namespace;
+
+	config->selector_kinds =
+		!!target->pids.len << SELECT_PID | !!target->tids.len << SELECT_TID |
+		!!target->uids.len << SELECT_UID | !!target->comms.len << SELECT_COMM |
+		!!target->cgroups.len << SELECT_CGROUP |
+		(traces && cpus_count(&target->cpus)) << SELECT_CPU;
+	config->idle = request->settings.idle;
+	config->from_exec = target->from_exec;
+	config->follow_children = target->follow_children;
+	config->ignored_pid = traces ? getpid() : 0;
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != FIRST_PID_NAMESPACE)
+		config->pid_namespace = namespace.st_ino;
+	array_for_each(cgroup, &target->cgroups) {
+		if (add_hierarchy(config, cgroup->hierarchy, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Samples per second, on the whole machine. */
+static uint64_t expected_rate(const struct sampler_plan *plan, unsigned cpus)
+{
+	if (plan->mode == SAMPLING_EVENT && plan->frequency)
+		return plan->frequency * cpus;
+	if (plan->mode == SAMPLING_EVENT && plan->event.is_clock)
+		return NS_PER_S / plan->period * cpus;
+	return (uint64_t)ASSUMED_EVENT_RATE * MAX(cpus / 16, 1);
+}
+
+/* The maps have room for a whole interval of distinct stacks, and are drained when half full. */
+static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *request,
+		       unsigned cpus)
+{
+	const struct sampling_settings *settings = &request->settings;
+	const struct target *target = request->target;
+	struct map_sizes *sizes = &plan->sizes;
+	uint64_t rate = expected_rate(plan, cpus);
+	uint64_t table_bytes = target_selects_tasks(target) ? 4 * MIB : 8 * MIB;
+	struct sysinfo system = { 0 };
+
+	sizes->counts = settings->map_entries
+				?: power_of_two_within(rate * MIN(request->drain_ns, 4 * NS_PER_S) /
+							       NS_PER_S,
+						       2048, 1 << 17);
+	sizes->chunks = sizes->counts * CHUNKS_PER_COUNT;
+	plan->config.counts_high = sizes->counts / 2;
+	plan->config.chunks_high = sizes->chunks / 2;
+	plan->config.trace_buckets = power_of_two_within(sizes->counts / 4, 1, 8192);
+	/* A quarter of a second in which every sample is deferred, at 4 KB each. */
+	sizes->ring_bytes = settings->ring_bytes
+				    ? power_of_two_within(settings->ring_bytes, 64 * KIB, 1 << 30)
+				    : power_of_two_within(rate * KIB, 2 * MIB, 64 * MIB);
+	if (!settings->ring_bytes && !plan_follows_waits(plan) &&
+	    plan->config.user_stack < USER_STACK_COPY)
+		sizes->ring_bytes = power_of_two_within(rate * 64, 256 * KIB, 4 * MIB);
+	table_bytes = settings->table_bytes ?: table_bytes * CLAMP(cpus / 16, 1, 8);
+	sizes->arena_cells = plan->config.user_stack == USER_STACK_TABLES ? table_bytes / 8 : 1;
+	sizes->selectors = 1 + target->pids.len + target->tids.len + target->uids.len +
+			   target->comms.len + target->cgroups.len + cpus_count(&target->cpus) +
+			   (target->follow_children ? MAX_DESCENDANTS : 0);
+	sysinfo(&system);
+	sizes->waits = plan_follows_waits(plan) || plan->mode == SAMPLING_SYSCALLS
+			       ? power_of_two_within((uint64_t)system.procs * 2, 16384, 1 << 20)
+			       : 1;
+}
+
+static bool kernel_is_legacy(void)
+{
+	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SOCKET_FILTER, BPF_FUNC_loop, NULL) != 1;
+}
+
+/* Samples are stamped by the kernel's own clock, and compared with ours. */
+static int check_clock(struct error *err)
+{
+	AUTO_FREE char *offsets = file_read("/proc/self/timens_offsets");
+	const char *line = offsets ? strstr(offsets, "monotonic") : NULL;
+
+	if (line && strcspn(line, "123456789") < strcspn(line, "\n"))
+		return error_set(
+			err,
+			"this time namespace shifts the monotonic clock; run bpfflame outside it");
+	return 0;
+}
+
+uint64_t plan_cookie(const struct sampler_plan *plan, size_t index)
+{
+	const struct event_source *source = &plan->event.sources.items[index];
+	union source_cookie cookie = {
+		.index = index,
+		.field_offset = source->field_offset,
+		.field_size = source->field_size,
+		.field_signed = source->field_signed,
+	};
+
+	return cookie.word;
+}
+
+int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
+	      const struct log *log, struct error *err)
+{
+	struct sampler_config *config = &plan->config;
+	struct cpus online, possible;
+
+	*plan = (struct sampler_plan){ .mode = request->settings.mode };
+	if (machine_check(err) < 0 || check_clock(err) < 0 || cpus_online(&online, err) < 0 ||
+	    cpus_possible(&possible, err) < 0)
+		return -1;
+	plan->legacy = kernel_is_legacy();
+	plan_phases(plan, &request->settings);
+	if (plan_event(plan, request, log, err) < 0 || plan_filter(plan, request, err) < 0)
+		return -1;
+	plan_stacks(plan, &request->settings, log);
+	config->label_threads = request->labels.threads;
+	config->label_cpus = request->labels.cpus;
+	config->label_cgroups = request->labels.cgroups;
+	config->label_hierarchy = request->labels.v1_hierarchy;
+	config->scratch_slots = config->ignored_pid ? MAX_SCRATCH_SLOTS : 1;
+	plan->sizes.cpus = cpus_limit(&possible);
+	plan_sizes(plan, request, cpus_count(&request->target->cpus) ?: cpus_count(&online));
+	return 0;
+}
+
+void plan_deinit(struct sampler_plan *plan)
+{
+	event_deinit(&plan->event);
+}

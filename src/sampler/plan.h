@@ -1,0 +1,69 @@
+/* From what the user asked for and what the machine allows, to what is loaded and how large. */
+#pragma once
+
+#include "base/log.h"
+#include "control.h"
+#include "sampler/event.h"
+#include "sampler/settings.h"
+#include "sampler/target.h"
+
+/* What samples must be told apart by, besides process and stack. */
+struct sample_labels {
+	bool threads;
+	bool cpus;
+	bool cgroups;
+	uint32_t v1_hierarchy;
+};
+
+struct sampler_request {
+	const struct target *target;
+	struct sampling_settings settings;
+	struct sample_labels labels;
+	uint64_t drain_ns;
+};
+
+/* In entries, where not said. */
+struct map_sizes {
+	uint32_t counts;
+	uint32_t chunks;
+	uint32_t selectors;
+	uint32_t waits;
+	uint32_t ring_bytes;
+	uint32_t arena_cells;
+	uint32_t cpus; /* possible ones */
+};
+
+struct sampler_plan {
+	enum sampling_mode mode;
+	struct event event; /* no sources in a mode that samples no event */
+	uint64_t frequency; /* this or the next is 0; both, with no event */
+	uint64_t period;
+	bool legacy; /* the kernel needs the programs without bpf_loop */
+	struct sampler_config config;
+	struct map_sizes sizes;
+};
+
+/* Call plan_deinit() after a failure too. */
+int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
+	      const struct log *log, struct error *err);
+void plan_deinit(struct sampler_plan *plan);
+
+/* The attach cookie of the event's source at `index`. */
+uint64_t plan_cookie(const struct sampler_plan *plan, size_t index);
+
+/* Whether threads are followed across context switches. */
+static inline bool plan_follows_waits(const struct sampler_plan *plan)
+{
+	return plan->config.phases != 0;
+}
+
+static inline bool plan_uses_frame_pointers(const struct sampler_plan *plan)
+{
+	return plan->config.user_stack == USER_STACK_HELPER ||
+	       plan->config.user_stack == USER_STACK_FRAME_POINTER;
+}
+
+static inline bool plan_samples_counter(const struct sampler_plan *plan)
+{
+	return plan->event.sources.len && plan->event.class == EVENT_COUNTER;
+}

@@ -1,0 +1,30 @@
+/* The BPF object: opened, sized to a plan, loaded, and its tracing programs attached. */
+#pragma once
+
+#include "base/array.h"
+#include "sampler/plan.h"
+
+struct programs;
+
+struct programs *programs_load(const struct sampler_plan *plan, const struct log *log,
+			       struct error *err);
+void programs_destroy(struct programs *programs);
+
+volatile struct sampler_control *programs_control(const struct programs *programs);
+/* Borrowed. The map must exist. */
+int programs_map_fd(const struct programs *programs, const char *name);
+/* A shared array's memory, which lasts as long as the programs. */
+void *programs_map_memory(struct programs *programs, const char *name, struct error *err);
+
+/* Borrowed: the program to attach to the plan's perf events. */
+int programs_event_fd(const struct programs *programs);
+/*
+ * Borrowed, or -1. Reading it runs the program for threads that are already waiting, and gives a
+ * byte for each.
+ */
+int programs_iterator_fd(const struct programs *programs);
+
+/* Hits, by any task, that found the kernel unable to run a program. 0 where it does not count them.
+ */
+uint64_t programs_missed(const struct programs *programs);
+uint64_t programs_map_bytes(const struct programs *programs);

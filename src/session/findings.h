@@ -1,0 +1,51 @@
+/* What a run's summary reports besides counts: missing names, and tables of durations. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/table.h"
+#include "process/handle.h"
+#include "sample.h"
+
+struct findings {
+	struct intern strings;
+	struct table unnamed;
+	struct table durations;
+	struct table buckets;
+};
+
+/* Code in which samples had no names. */
+struct unnamed_code {
+	const char *place;
+	const char *fix;
+	uint64_t samples;
+};
+
+/* A process's waits for a CPU, or one system call. */
+struct duration_row {
+	const char *name;
+	uint32_t pid; /* 0 for a system call */
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t p99_ns; /* of waits; at most 1/16 too high */
+	uint64_t longest_ns;
+};
+
+typedef ARRAY(struct unnamed_code) unnamed_list;
+typedef ARRAY(struct duration_row) duration_list;
+
+void findings_init(struct findings *findings);
+void findings_deinit(struct findings *findings);
+
+void findings_add_unnamed_file(struct findings *findings, const struct binary *binary,
+			       uint64_t samples);
+void findings_add_unnamed_jit(struct findings *findings, const struct process_handle *process,
+			      uint64_t samples);
+/* For a key of kind COUNT_LATENCY or COUNT_SYSCALL_TIME. */
+void findings_add_durations(struct findings *findings, const struct count_key *key,
+			    const struct sample_count *count);
+/* A call is counted as it is entered, since some never return. */
+void findings_add_syscalls(struct findings *findings, uint32_t tag, uint64_t calls);
+
+/* Both fill an empty list, largest first. Its strings last as long as the findings. */
+void findings_list_unnamed(const struct findings *findings, unnamed_list *list);
+void findings_list_durations(const struct findings *findings, duration_list *list);

@@ -1,0 +1,34 @@
+/* The half of a session that may take its time: from raw batches to a profile. */
+#pragma once
+
+#include "sampler/kernel_namer.h"
+#include "session/findings.h"
+#include "session/frames.h"
+#include "session/labels.h"
+#include "session/postponed.h"
+
+struct naming {
+	const struct session_options *options;
+	const struct sampler_plan *plan;
+	struct symbolizer *symbolizer;
+	struct kernel_namer *kernel_namer;
+	struct frame_namer frames;
+	struct labeller labeller;
+	struct postponed postponed;
+	struct findings findings;
+	struct session_stats stats; /* only the counts of samples */
+	int64_t wall_offset;	    /* from the monotonic clock to the Unix epoch */
+	frame_list stack;	    /* the sample in hand */
+};
+
+void naming_init(struct naming *naming, const struct session_options *options,
+		 const struct sampler_plan *plan, const struct log *log);
+void naming_deinit(struct naming *naming);
+
+/* Call before adding batches. It describes the run in a profile that is new. */
+void naming_use_profile(struct naming *naming, struct profile *profile);
+void naming_add_batch(struct naming *naming, const struct raw_batch *batch);
+/* Counts hits that never reached a program as lost. */
+void naming_add_missed(struct naming *naming, uint64_t hits);
+/* Adds the samples that were waiting for names. */
+void naming_settle(struct naming *naming);
