@@ -25,6 +25,7 @@ struct hunt {
 	uint32_t checksum;		/* counts where the build ID is empty */
 	const char *useful_sections[2]; /* the file must have one of these */
 	struct elf_layout *found;
+	char *refused; /* the path of the first file that did not match */
 };
 
 static bool checksum_matches(const struct binary *binary, uint32_t expected)
@@ -62,9 +63,8 @@ static void consider(struct hunt *hunt, struct binary *candidate)
 		return;
 	if (strcmp(layout->build_id, hunt->build_id) != 0 ||
 	    (!*hunt->build_id && !checksum_matches(binary, hunt->checksum))) {
-		log_warning(hunt->search->log, "ignoring %s: its %s is not that of %s",
-			    binary_path(binary), *hunt->build_id ? "build ID" : "checksum",
-			    hunt->owner);
+		if (!hunt->refused)
+			hunt->refused = xstrdup(binary_path(binary));
 		return;
 	}
 	log_debug(hunt->search->log, "debug file for %s: %s", hunt->owner, binary_path(binary));
@@ -109,6 +109,10 @@ static struct elf_layout *finish(struct hunt *hunt)
 {
 	if (!hunt->found && *hunt->build_id && hunt->search->debuginfod)
 		consider(hunt, debuginfod_fetch(hunt->search->debuginfod, hunt->build_id));
+	if (!hunt->found && hunt->refused)
+		log_warning(hunt->search->log, "ignoring %s: its %s is not that of %s",
+			    hunt->refused, *hunt->build_id ? "build ID" : "checksum", hunt->owner);
+	free(hunt->refused);
 	return hunt->found;
 }
 
