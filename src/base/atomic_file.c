@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -17,7 +18,8 @@
 #include "base/units.h"
 
 enum {
-	MAX_SYMLINKS = 40
+	MAX_SYMLINKS = 40,
+	COPY_SIZE = 1 << 24,
 };
 
 struct atomic_file {
@@ -107,7 +109,7 @@ static mode_t draft_mode(const struct atomic_file *file)
 static int create_named_draft(struct atomic_file *file)
 {
 	name_draft(file);
-	file->fd = openat(file->folder, file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	file->fd = openat(file->folder, file->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
 			  draft_mode(file));
 	if (file->fd < 0)
 		file->draft[0] = '\0';
@@ -120,8 +122,8 @@ static int prepare_draft(struct atomic_file *file)
 		return -1;
 	/* An unnamed file gets its name through /proc. */
 	if (access("/proc/self/fd", F_OK) == 0)
-		file->fd = openat(file->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC,
-				  draft_mode(file));
+		file->fd =
+			openat(file->folder, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, draft_mode(file));
 	if (file->fd >= 0)
 		return 0;
 	if (create_named_draft(file) < 0)
@@ -251,6 +253,22 @@ static int link_draft(struct atomic_file *file)
 	return -1;
 }
 
+/* A file that is mounted, as into a container, cannot be replaced. It can only be rewritten. */
+static int rewrite_in_place(struct atomic_file *file)
+{
+	AUTO_CLOSE int to =
+		openat(file->folder, file->name, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC);
+	off_t offset = 0;
+	ssize_t sent = -1;
+
+	while (to >= 0 && (sent = sendfile(to, file->fd, &offset, COPY_SIZE)) > 0)
+		;
+	if (sent < 0 || fdatasync(to) < 0)
+		return -1;
+	remove_draft(file);
+	return 0;
+}
+
 int atomic_file_commit(struct atomic_file *file, struct error *err)
 {
 	int result = 0;
@@ -265,7 +283,8 @@ int atomic_file_commit(struct atomic_file *file, struct error *err)
 	if ((fdatasync(file->fd) < 0 && errno != EINVAL) || link_draft(file) < 0)
 		return fail(file, errno, err);
 	set_owner_and_mode(file);
-	if (renameat(file->folder, file->draft, file->folder, file->name) < 0) {
+	if (renameat(file->folder, file->draft, file->folder, file->name) < 0 &&
+	    (errno != EBUSY || rewrite_in_place(file) < 0)) {
 		error_errno(err, errno, "cannot replace %s", file->path);
 		result = error_hint(err, "the content is beside it, in %s", file->draft);
 	}

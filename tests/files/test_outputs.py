@@ -88,6 +88,30 @@ def test_a_full_disk_is_one_line_with_the_fix():
     assert "No space left on device; free some space" in result.stderr
 
 
+def in_mount_namespace(script, folder):
+    """A prefix that runs `script` in `folder`, where "$@" is bpfflame's command line."""
+    need(os.geteuid() == 0, "root, to mount file systems")
+    return ["unshare", "--mount", "sh", "-ec", f"cd {folder}; {script}", "sh"]
+
+
+@pytest.mark.parametrize("hide", ["", "mount -t tmpfs none /proc;"], ids=["unnamed", "named"])
+def test_a_full_file_system_keeps_the_old_file_and_gains_no_draft(tmp_path, hide):
+    """Without /proc the draft needs a name, as on a file system with no O_TMPFILE."""
+    script = (f"mount -t tmpfs -o size=64k none {tmp_path}; cd {tmp_path}; {hide}"
+              'echo "a;b 1" | "$@"; "$@" || ls -A; cat out')
+    result = run("collapse", LARGE, "-o", "out", prefix=in_mount_namespace(script, tmp_path))
+    assert result.stdout == b"out\na;b 1\n" and "No space left on device" in result.stderr
+
+
+def test_a_file_mounted_into_a_container_is_written(tmp_path):
+    (tmp_path / "host").write_text("old" * 100)
+    (tmp_path / "inside").touch()
+    run("collapse", FOLDED, "-o", "inside",
+        prefix=in_mount_namespace('mount --bind host inside; "$@"', tmp_path))
+    assert (tmp_path / "host").read_text() == FOLDED
+    assert sorted(os.listdir(tmp_path)) == ["host", "inside"]
+
+
 def test_a_killed_run_leaves_nothing_behind(tmp_path):
     with subprocess.Popen([BINARY, "render", "-o", tmp_path / "a.svg"],
                           stdin=subprocess.PIPE) as process:
