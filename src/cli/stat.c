@@ -3,7 +3,6 @@
 
 #include "base/atomic_file.h"
 #include "base/clock.h"
-#include "base/units.h"
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/signals.h"
@@ -208,13 +207,6 @@ static int run_stat(const struct invocation *invocation, struct error *err)
 	return measure(&run, argv[0], err);
 }
 
-static int parse_time_with_unit(void *field, const char *text, struct error *err)
-{
-	if (units_parse_duration(text, true, field))
-		return 0;
-	return error_set(err, "'%s' is not a time with a unit, such as 5s or 500ms", text);
-}
-
 static void deinit(void *values)
 {
 	struct stat_options *options = values;
@@ -231,9 +223,9 @@ static const struct option table[] = {
 	{ "detailed", 0, NULL, option_flag, AT(detailed), "Add cache accesses and misses" },
 	{ "duration", 'd', "TIME", option_duration, AT(duration_ns),
 	  "Stop after this long: 30, 1.5, 500ms, 2m" },
-	{ "delay", 'D', "TIME", parse_time_with_unit, AT(delay_ns),
+	{ "delay", 'D', "TIME", option_delay, AT(delay_ns),
 	  "Skip the warm-up; the unit is required, as in 5s" },
-	{ "interval", 'I', "TIME", parse_time_with_unit, AT(interval_ns),
+	{ "interval", 'I', "TIME", option_delay, AT(interval_ns),
 	  "Report each interval's counts; the unit is required, as in 1s" },
 	{ "json", 0, NULL, option_flag, AT(json), "Write JSON, one line for each report" },
 	{ "output", 'o', "FILE", option_string, AT(output),

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/writer.h"
 
 /* Those that end a process and can be caught. SIGINT, SIGTERM and SIGHUP are the caller's. */
@@ -15,6 +16,7 @@ static struct {
 	struct termios modes;
 	char sequence[256];
 	struct sigaction actions[ARRAY_SIZE(fatal_signals)];
+	void (*out_of_memory)(void);
 } saved;
 
 static void restore_terminal(void)
@@ -30,12 +32,20 @@ static void on_fatal_signal(int number)
 	raise(number);
 }
 
+static void on_out_of_memory(void)
+{
+	restore_terminal();
+	if (saved.out_of_memory)
+		saved.out_of_memory();
+}
+
 void rescue_arm(const struct termios *modes, const char *sequence)
 {
 	const struct sigaction action = { .sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND };
 
 	saved.modes = *modes;
 	snprintf(saved.sequence, sizeof(saved.sequence), "%s", sequence);
+	saved.out_of_memory = alloc_set_failure_handler(on_out_of_memory);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++) {
 		sigaction(fatal_signals[i], NULL, &saved.actions[i]);
 		if (saved.actions[i].sa_handler == SIG_DFL)
@@ -45,6 +55,7 @@ void rescue_arm(const struct termios *modes, const char *sequence)
 
 void rescue_disarm(void)
 {
+	alloc_set_failure_handler(saved.out_of_memory);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &saved.actions[i], NULL);
 }

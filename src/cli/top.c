@@ -1,0 +1,373 @@
+#include <fcntl.h>
+
+#include "agent/governor.h"
+#include "base/clock.h"
+#include "cli/child.h"
+#include "cli/command.h"
+#include "cli/session_options.h"
+#include "cli/signals.h"
+#include "cli/summary.h"
+#include "cli/target_options.h"
+#include "tui/browser.h"
+#include "tui/history.h"
+#include "tui/notices.h"
+#include "tui/table_view.h"
+
+#define NEVER UINT64_MAX
+#define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
+#define DEFAULT_WINDOW_NS (5 * NS_PER_S)
+/* The first screen comes early, so that the start does not look like a hang. */
+#define FIRST_SCREEN_NS (250 * NS_PER_MS)
+
+struct top_options {
+	struct target_options target;
+	struct session_flags session;
+	uint64_t duration_ns;
+	double max_overhead;
+	uint64_t interval_ns;
+	uint64_t window_ns;
+	uint64_t rows;
+	bool cumulative;
+};
+
+struct top {
+	const struct top_options *options;
+	struct graph_options graph;
+	struct notices notices;
+	struct child child;
+	struct session *session;
+	struct browser *browser; /* NULL when printing plain tables */
+	struct history history;
+	struct profile *collecting;
+	struct profile *shown;
+	struct governor governor;
+	bool is_slowed;
+	uint64_t start_cost_ns;
+	int signals;
+	int signal;
+	bool has_quit;
+};
+
+static void top_deinit(struct top *top)
+{
+	browser_destroy(top->browser);
+	session_destroy(top->session);
+	notices_deinit(&top->notices);
+	child_deinit(&top->child);
+	history_deinit(&top->history);
+	profile_destroy(top->collecting);
+	profile_destroy(top->shown);
+	cleanup_close(&top->signals);
+}
+
+/* A command that shared the terminal would take the keys, and write over the screen. */
+static int spawn_off_terminal(struct child *child, char *const *argv, struct error *err)
+{
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	int saved[3], result;
+
+	for (int fd = 0; fd < 3; fd++) {
+		saved[fd] = null >= 0 && isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, 3) : -1;
+		if (saved[fd] >= 0)
+			dup2(null, fd);
+	}
+	result = child_spawn(child, argv, false, err);
+	for (int fd = 0; fd < 3; fd++) {
+		if (saved[fd] >= 0)
+			dup2(saved[fd], fd);
+		cleanup_close(&saved[fd]);
+	}
+	return result;
+}
+
+static int show(struct top *top, struct error *err)
+{
+	AUTO(writer_deinit) struct writer out = writer_to_fd(STDOUT_FILENO);
+	AUTO_PTR(profile) struct profile *before = NULL;
+	AUTO(model_deinit) struct model model = { 0 };
+
+	if (top->browser && browser_is_paused(top->browser))
+		return 0;
+	before = top->shown;
+	top->shown = history_sum(&top->history);
+	/* Samples no longer stand for equal times, so only the time itself is true. */
+	if (top->is_slowed)
+		top->shown->shown = top->shown->value_count - 1;
+	if (top->browser) {
+		browser_show(top->browser, top->shown);
+		return 0;
+	}
+	model_init(&model, top->shown, NULL, &top->graph);
+	if (before)
+		writer_char(&out, '\n');
+	table_write_plain(&out, &model, top->options->rows);
+	if (writer_flush(&out, err) == 0)
+		return 0;
+	/* A reader that has had enough, as `head` does, is no failure. */
+	top->has_quit = out.failure == EPIPE;
+	if (top->has_quit)
+		*err = (struct error){ 0 };
+	return top->has_quit ? 0 : -1;
+}
+
+static int end_interval(struct top *top, struct error *err)
+{
+	if (session_flush(top->session, top->collecting, err) < 0)
+		return -1;
+	history_add(&top->history, top->collecting);
+	top->collecting = profile_create();
+	return 0;
+}
+
+static int govern(struct top *top, struct error *err)
+{
+	struct session_stats stats = session_stats(top->session);
+	uint64_t frequency =
+		top->governor.limit > 0 ? governor_update(&top->governor, &stats) : stats.frequency;
+
+	if (frequency == stats.frequency)
+		return 0;
+	log_note(&top->notices.log, "sampling at %s Hz, for --max-overhead",
+		 units_count(frequency).text);
+	top->is_slowed = true;
+	return session_set_frequency(top->session, frequency, err);
+}
+
+/* Waits once, for the user, a signal, the command's exit or, if `sampling`, the session. */
+static int wait_once(struct top *top, uint64_t deadline, bool sampling, struct error *err)
+{
+	struct pollfd fds[] = {
+		{ .fd = top->signals, .events = POLLIN },
+		{ .fd = top->child.exited ? -1 : top->child.pidfd, .events = POLLIN },
+		{ .fd = sampling ? session_fd(top->session) : -1, .events = POLLIN },
+	};
+	const char *notice = notices_latest(&top->notices);
+	enum browser_request request = BROWSER_NOTHING;
+
+	if (notice)
+		browser_say(top->browser, notice);
+	if (top->browser)
+		request = browser_wait(top->browser, fds, ARRAY_SIZE(fds),
+				       clock_timeout_ms(deadline));
+	else
+		poll(fds, ARRAY_SIZE(fds), clock_timeout_ms(deadline));
+	top->signal = fds[0].revents ? signals_read(top->signals) : 0;
+	top->has_quit = top->signal || request == BROWSER_QUIT;
+	child_poll(&top->child);
+	if (fds[2].revents && session_collect(top->session, top->collecting, err) < 0)
+		return -1;
+	if (request == BROWSER_RESET && sampling) {
+		if (end_interval(top, err) < 0)
+			return -1;
+		history_deinit(&top->history);
+	}
+	return request == BROWSER_RESET || request == BROWSER_RESUME ? show(top, err) : 0;
+}
+
+static bool target_exited(const struct top *top)
+{
+	return top->child.pid ? top->child.exited : session_targets_exited(top->session);
+}
+
+static int sample(struct top *top, struct error *err)
+{
+	const struct top_options *options = top->options;
+	uint64_t now = clock_monotonic();
+	uint64_t start = now + options->session.session.delay_ns;
+	uint64_t end = options->duration_ns ? start + options->duration_ns : NEVER;
+	uint64_t next = start + MIN(options->interval_ns, top->browser ? FIRST_SCREEN_NS : NEVER);
+
+	while (!top->has_quit && !target_exited(top) && now < end) {
+		if (now >= next) {
+			if (end_interval(top, err) < 0 || show(top, err) < 0 ||
+			    govern(top, err) < 0)
+				return -1;
+			next = MAX(next + options->interval_ns, now + options->interval_ns / 2);
+		} else if (wait_once(top, MIN(next, end), true, err) < 0) {
+			return -1;
+		}
+		now = clock_monotonic();
+	}
+	session_stop(top->session);
+	if (top->has_quit)
+		return 0;
+	if (end_interval(top, err) < 0 || show(top, err) < 0)
+		return -1;
+	if (!top->browser || now >= end)
+		return 0;
+	browser_say(top->browser, "The target has exited, and this is its last profile; q quits");
+	while (!top->has_quit && clock_monotonic() < end) {
+		if (wait_once(top, end, false, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void open_browser(struct top *top)
+{
+	struct error reason;
+
+	if (!isatty(STDOUT_FILENO))
+		return;
+	top->browser = browser_create(&top->graph, true, &reason);
+	if (!top->browser) {
+		log_note(&top->notices.log, "printing plain tables: %s", reason.message);
+		return;
+	}
+	notices_hold(&top->notices);
+	show(top, NULL);
+}
+
+static int start(struct top *top, struct top_options *options, char *const *argv, struct error *err)
+{
+	struct session_stats stats;
+
+	if (argv[0] && (isatty(STDOUT_FILENO) ? spawn_off_terminal(&top->child, argv, err)
+					      : child_spawn(&top->child, argv, true, err)) < 0)
+		return -1;
+	if (argv[0] && !target_options_given(&options->target))
+		target_options_follow_command(&options->target, top->child.pid, argv);
+	/* Each refresh drains, so the session's own timer need not. */
+	options->session.session.drain_ns = 2 * options->interval_ns;
+	top->signals = signals_open(err);
+	if (top->signals < 0 ||
+	    !(top->session = session_create(&options->session.session, &top->notices.log, err)))
+		return -1;
+	stats = session_stats(top->session);
+	if (options->max_overhead > 0 && !stats.frequency)
+		return error_set(err, "--max-overhead needs an event that is sampled by frequency");
+	top->start_cost_ns = stats.user_ns + stats.system_ns;
+	open_browser(top);
+	if (session_start(top->session, err) < 0)
+		return -1;
+	stats = session_stats(top->session);
+	top->governor = governor_start(options->max_overhead, &stats);
+	return 0;
+}
+
+/* Returns the exit code. */
+static int finish(struct top *top, struct error *err)
+{
+	const struct profile *last = top->shown ? top->shown : top->collecting;
+	struct session_stats stats = session_stats(top->session);
+	const struct run_summary summary = {
+		.options = &top->options->session.session,
+		.stats = &stats,
+		.findings = session_findings(top->session),
+		.event = profile_string(last, last->info.event),
+		.lacks_pmu = session_lacks_pmu(top->session),
+		.start_cost_ns = top->start_cost_ns,
+		.overhead_is_limited = top->options->max_overhead > 0,
+	};
+
+	if (stats.taken)
+		summary_print(&summary, &top->notices.log);
+	if (top->signal)
+		child_end(&top->child, top->signal);
+	if (top->child.exited)
+		return top->child.exit_code;
+	if (top->has_quit || stats.taken)
+		return EXIT_DONE;
+	error_set(err, "no samples: %s", summary_explain_empty(&summary));
+	return EXIT_NO_SAMPLES;
+}
+
+/* Returns an exit code. */
+static int check(struct top_options *options, bool has_command, struct error *err)
+{
+	int code = session_flags_finish(&options->session, &options->target.target, err);
+
+	if (code != EXIT_DONE)
+		return code;
+	if (options->cumulative && options->window_ns)
+		return usage_error(err, "--window and --cumulative contradict each other");
+	if (options->interval_ns < SHORTEST_INTERVAL_NS)
+		return usage_error(err, "--interval must be 50ms or more");
+	if (options->session.session.symbols.jvm_attach && !has_command &&
+	    !target_options_given(&options->target))
+		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
+	return target_options_resolve(&options->target, err);
+}
+
+static int run(const struct invocation *invocation, struct error *err)
+{
+	struct top_options *options = invocation->options;
+	char *const *argv = invocation->operands.items;
+	AUTO(top_deinit) struct top top = { options, .child = CHILD_NONE, .signals = -1 };
+	int code = check(options, argv[0], err);
+
+	if (code != EXIT_DONE)
+		return code;
+	graph_options_init(&top.graph);
+	notices_init(&top.notices, invocation->log);
+	top.history.window_ns = options->cumulative ? 0 : options->window_ns ?: DEFAULT_WINDOW_NS;
+	top.collecting = profile_create();
+	if (start(&top, options, argv, err) < 0)
+		return EXIT_FAILED;
+	if (argv[0] && child_release(&top.child, argv[0], err) < 0)
+		return top.child.exit_code;
+	return sample(&top, err) < 0 ? EXIT_FAILED : finish(&top, err);
+}
+
+static int parse_overhead(void *field, const char *text, struct error *err)
+{
+	if (option_number(field, text, err) < 0 || *(double *)field <= 0 || *(double *)field > 100)
+		return error_set(err, "'%s' is not a percentage above 0", text);
+	return 0;
+}
+
+static void init(void *values)
+{
+	struct top_options *options = values;
+
+	session_flags_init(&options->session);
+	options->interval_ns = NS_PER_S;
+	options->rows = 20;
+}
+
+static void deinit(void *values)
+{
+	struct top_options *options = values;
+
+	target_options_deinit(&options->target);
+	session_flags_deinit(&options->session);
+}
+
+#define AT(field) offsetof(struct top_options, field)
+
+static const struct option table[] = {
+	{ "duration", 'd', "TIME", option_duration, AT(duration_ns),
+	  "Quit after this long: 30, 1.5, 500ms, 2m" },
+	{ "delay", 'D', "TIME", option_delay, AT(session.session.delay_ns),
+	  "Skip the warm-up; the unit is required, as in 5s" },
+	{ "max-overhead", 0, "PERCENT", parse_overhead, AT(max_overhead),
+	  "Lower the frequency to stay within this share of the machine's CPU time" },
+	{ "interval", 0, "TIME", option_duration, AT(interval_ns), "Refresh this often (1s)" },
+	{ "window", 0, "TIME", option_duration, AT(window_ns),
+	  "Show the samples of this much recent time (5s)" },
+	{ "cumulative", 0, NULL, option_flag, AT(cumulative), "Show all samples since the start" },
+	{ "rows", 'n', "N", option_count, AT(rows), "Functions in each table, when piped (20)" },
+};
+
+static const struct option_group group = OPTION_GROUP("View", table);
+static const struct option_section sections[] = {
+	{ &target_option_group, AT(target) },	 { &group, 0 },
+	{ &sampling_option_group, AT(session) }, { &waiting_option_group, AT(session) },
+	{ &naming_option_group, AT(session) },	 { &group_by_option_group, AT(session) },
+};
+
+const struct command command_top = {
+	.name = "top",
+	.operands = "[-- COMMAND...]",
+	.summary = "Show the hot functions live, with callers, callees and a flame graph",
+	.examples = "  bpfflame top                          the whole machine; ? lists the keys\n"
+		    "  bpfflame top -p 1234 --off-cpu        where a process waits\n"
+		    "  bpfflame top -d 10 -n 5 > tables.txt  a plain table each second\n",
+	.runs_command = true,
+	.sections = sections,
+	.section_count = ARRAY_SIZE(sections),
+	.options_size = sizeof(struct top_options),
+	.init = init,
+	.deinit = deinit,
+	.run = run,
+};
