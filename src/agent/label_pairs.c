@@ -38,9 +38,9 @@ static int check_added(const struct label_pair *pair, struct error *err)
 {
 	static const char word[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-	static const char *const own[] = { LABEL_COMM, LABEL_PID,    LABEL_THREAD,
-					   LABEL_CPU,  LABEL_CGROUP, LABEL_CONTAINER,
-					   LABEL_POD,  "namespace",  LABEL_UNIT };
+	static const char *const own[] = { LABEL_COMM, LABEL_PID,	LABEL_THREAD,
+					   LABEL_CPU,  LABEL_CGROUP,	LABEL_CONTAINER,
+					   LABEL_POD,  LABEL_NAMESPACE, LABEL_UNIT };
 	size_t length = strspn(pair->key, word);
 
 	if (pair->key[length] || length > MAX_KEY_BYTES || strspn(pair->key, "0123456789") ||

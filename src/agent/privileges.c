@@ -20,10 +20,8 @@
 	 BIT(CAP_DAC_READ_SEARCH) /* their binaries */ |                     \
 	 BIT(CAP_SYSLOG) /* addresses in /proc/kallsyms */)
 
-/* A JVM answers only its own user, in its own namespaces. */
-#define FOR_JVM_ATTACH                                                               \
-	(BIT(CAP_SETUID) | BIT(CAP_SETGID) | BIT(CAP_KILL) | BIT(CAP_DAC_OVERRIDE) | \
-	 BIT(CAP_SYS_ADMIN) | BIT(CAP_SYS_CHROOT))
+/* A JVM answers only its own user. */
+#define FOR_JVM_ATTACH (BIT(CAP_SETUID) | BIT(CAP_SETGID) | BIT(CAP_KILL))
 
 static int get_permitted(uint64_t *permitted)
 {

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 
+#include "base/base64.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/gzip.h"
@@ -125,24 +126,6 @@ static const char *name_type(struct profile *profile)
 	return profile->info.event ? profile_string(profile, profile->info.event) : "samples";
 }
 
-static void write_base64(struct writer *out, const uint8_t *data, size_t size)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-	for (size_t at = 0; at < size; at += 3) {
-		size_t count = MIN(size - at, 3);
-		char quad[4] = { '=', '=', '=', '=' };
-		uint32_t bits = 0;
-
-		for (size_t i = 0; i < count; i++)
-			bits |= (uint32_t)data[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i <= count; i++)
-			quad[i] = digits[bits >> (18 - 6 * i) & 63];
-		writer_bytes(out, quad, sizeof(quad));
-	}
-}
-
 static void write_label(struct writer *out, const char *before, const char *key, const char *value)
 {
 	writer_printf(out, "%s{\"name\":", before);
@@ -180,7 +163,7 @@ static void write_series(struct encoder *encoder, const struct writer *message)
 			    profile_string(profile, labels[i].value));
 	writer_string(out, "],\"samples\":[{\"rawProfile\":\"");
 	gzip_write(&packed, message->data, message->len);
-	write_base64(out, (const uint8_t *)packed.data, packed.len);
+	base64_write(out, packed.data, packed.len);
 	writer_string(out, "\"}]}");
 }
 

@@ -90,18 +90,13 @@ static void choose(void *context, const char *name, const struct store_entry *en
 
 static bool is_wanted(const struct reader *reader, const struct group_list *groups, const char *key)
 {
-	bool is_pid = strcmp(key, LABEL_PID) == 0;
+	bool keeps_changing = strcmp(key, LABEL_PID) == 0 || strcmp(key, LABEL_THREAD) == 0;
 
-	for (unsigned i = 0; i < groups->count; i++) {
-		enum group_key group = groups->keys[i];
-
-		/* A process's frame shows its name too. */
-		if (strcmp(key, group_key_name(group)) == 0 ||
-		    (group == GROUP_PID && strcmp(key, LABEL_COMM) == 0))
+	for (unsigned i = 0; i < groups->count; i++)
+		if (strcmp(key, group_key_name(groups->keys[i])) == 0)
 			return true;
-	}
-	return reader->view->labels && ((!is_pid && strcmp(key, LABEL_THREAD) != 0) ||
-					label_pairs_find(reader->query->labels, key));
+	return reader->view->labels &&
+	       (!keeps_changing || label_pairs_find(reader->query->labels, key));
 }
 
 struct label_verdict {

@@ -13,10 +13,10 @@ int option_label(void *field, const char *text, struct error *err)
 
 static const struct option store_options[] = {
 	{ "since", 0, "TIME", option_string, FIELD(since),
-	  "start at 03:10, '2030-01-31 03:10', 15m (ago) or @SECONDS" },
-	{ "until", 0, "TIME", option_string, FIELD(until), "end at this time" },
+	  "Start at 03:10, '2030-01-31 03:10', 15m (ago) or @SECONDS" },
+	{ "until", 0, "TIME", option_string, FIELD(until), "End at this time" },
 	{ "label", 0, "KEY=VALUE", option_label, FIELD(labels),
-	  "keep the samples with this label, such as container=api; repeatable" },
+	  "Keep the samples with this label, such as container=api; repeatable" },
 };
 
 static const struct option base_options[] = {
