@@ -1,0 +1,76 @@
+"""Starts an agent, and measures it from outside."""
+
+import re
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+MB = 1 << 20
+
+
+def build_workload(name: str, folder: Path, *flags: str) -> Path:
+    source = ROOT / "tests" / "workloads" / f"{name}.c"
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", str(source), "-o", str(folder / name), *flags],
+                   check=True)
+    return folder / name
+
+
+@dataclass
+class Reading:
+    time: float
+    cpu_seconds: float  # of its threads and its BPF programs
+    rss: int
+    peak_rss: int
+    map_bytes: int
+    open_files: int
+
+
+class RunningAgent:
+    def __init__(self, binary: Path, folder: Path, *options: str) -> None:
+        self.store = folder / "store"
+        self.metrics_file = folder / "agent.prom"
+        self.process = subprocess.Popen([str(binary), "agent", "-q", "--dir", str(self.store),
+                                         "--metrics-file", str(self.metrics_file), *options])
+
+    def __enter__(self) -> "RunningAgent":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.process.send_signal(signal.SIGTERM)
+        self.process.wait()
+
+    def metric(self, name: str) -> float:
+        """The sum of the metrics that start so."""
+        text = self.metrics_file.read_text() if self.metrics_file.exists() else ""
+        return sum(float(line.split()[-1]) for line in text.splitlines()
+                   if line.startswith(f"bpfflame_{name}"))
+
+    def next_interval(self) -> Reading:
+        """Waits for an interval to end, so that readings lie whole intervals apart."""
+        before = self.metric("last_interval_timestamp_seconds")
+        while self.metric("last_interval_timestamp_seconds") == before:
+            if self.process.poll() is not None:
+                raise SystemExit(f"the agent exited with {self.process.returncode}")
+            time.sleep(0.1)
+        return self.read()
+
+    def read(self) -> Reading:
+        folder = Path(f"/proc/{self.process.pid}")
+        sizes = dict(re.findall(r"(Vm\w+):\s+(\d+) kB", (folder / "status").read_text()))
+        threads = sum(int(path.read_text().split()[0]) for path in folder.glob("task/*/schedstat"))
+        descriptors = list((folder / "fdinfo").iterdir())
+        maps = {}
+        for path in descriptors:
+            try:
+                fields = dict(re.findall(r"^(\w+):\s+(\d+)$", path.read_text(), re.M))
+            except OSError:
+                continue
+            if "map_type" in fields:
+                maps[fields["map_id"]] = int(fields["memlock"])
+        return Reading(time.monotonic(),
+                       threads / 1e9 + self.metric('cpu_seconds_total{mode="bpf"}'),
+                       int(sizes["VmRSS"]) << 10, int(sizes["VmHWM"]) << 10, sum(maps.values()),
+                       len(descriptors))
