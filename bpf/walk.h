@@ -367,6 +367,12 @@ WALK_INLINE enum unwind_outcome walk_table(struct walk *walk, const struct unwin
 	return walk_enter(walk, pc, cfa, rule->flags & UNWIND_FLAG_INTERRUPTS);
 }
 
+/* The address by which to name the current frame, given its rule. */
+WALK_INLINE __u64 walk_frame_address(const struct walk *walk, const struct unwind_rule *rule)
+{
+	return walk->address + !!(rule->flags & UNWIND_FLAG_NO_CALL);
+}
+
 /*
  * Applies the rule for `walk->address`. After UNWIND_CONTINUE, the caller is the current frame.
  * The includer must check that its address is code before it takes it for a frame.

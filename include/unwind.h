@@ -51,6 +51,7 @@ enum unwind_rule_flag {
 	UNWIND_FLAG_FRAME_RECORD = 1 << 1, /* FP is saved in the word below the return address */
 	UNWIND_FLAG_CLOBBERS = 1 << 2,	   /* a register besides FP and AUX differs in the caller */
 	UNWIND_FLAG_INTERRUPTS = 1 << 3,   /* the caller was interrupted; it made no call */
+	UNWIND_FLAG_NO_CALL = 1 << 4, /* the byte before code that is returned to without a call */
 };
 
 /* Where the caller's value of a register is. */

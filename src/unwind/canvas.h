@@ -14,7 +14,8 @@
 /* The list of rules starts with these. */
 enum {
 	RULE_ID_FRAME_POINTER,
-	RULE_ID_UNSUPPORTED
+	RULE_ID_UNSUPPORTED,
+	RULE_ID_NO_FRAME
 };
 
 struct canvas {

@@ -6,6 +6,7 @@
 #include "elf/section_reader.h"
 #include "elf/window.h"
 
+#define CIE_WORK 256 /* a change of CIE may cost a read of the file */
 #define MAX_RECORD_SIZE (2 << 20)
 #define MAX_INDEXED_SIZE (64 << 20) /* of a section that has to be read through */
 
@@ -177,6 +178,7 @@ static bool load_cie(struct cfi_section *section, uint64_t offset)
 	if (cie->is_valid && cie->offset == offset)
 		return true;
 	*cie = (struct cie){ .offset = offset };
+	section->work += CIE_WORK;
 	if (!read_entry(section, window, offset, &entry) || !entry.is_cie)
 		return false;
 	version = cursor_u8(&entry.body);

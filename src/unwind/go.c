@@ -199,6 +199,7 @@ static void paint_function(struct gopclntab *table, const struct go_function *fu
 	uint64_t decode_end =
 		painter.role >= ROLE_SWITCH ? canvas->end : function->start + PROLOGUE_SIZE;
 
+	canvas_spend(canvas, values.cursor.size / 4);
 	/* Only the compiler writes functions so long, and it always keeps a frame pointer. */
 	if (function->start < canvas->code_start) {
 		painter.fp_saved = canvas->abi->word_size == 8 ? 16 : 0;

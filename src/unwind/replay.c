@@ -48,6 +48,7 @@ enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct cod
 		if (!is_code)
 			return UNWIND_UNKNOWN_CODE;
 		rule = rule_at(tables, &location);
+		frames[*depth - 1] = walk_frame_address(&walk, &rule);
 		outcome = walk_step(&walk, &rule, (void *)snapshot);
 		if (outcome == UNWIND_UNREADABLE)
 			return UNWIND_SNAPSHOT_END;

@@ -23,8 +23,8 @@ struct code_map {
 
 /*
  * Fills `frames`, leaf first, with the addresses to name: the program counter for the leaf and
- * for a frame that a signal interrupted, and the return address less one for any other caller.
- * Every frame but the leaf is one that `locate` accepted.
+ * for a signal's trampoline and the frame that it interrupted, and the return address less one for
+ * any other caller. Every frame but the leaf is one that `locate` accepted.
  */
 enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct code_map *code,
 				  const struct stack_snapshot *snapshot, uint64_t *frames,

@@ -1,5 +1,9 @@
 #include "unwind/tables.h"
 
+#include <elf.h>
+#include <string.h>
+
+#include "base/text.h"
 #include "unwind/source.h"
 
 struct file {
@@ -41,6 +45,7 @@ struct unwind_tables *unwind_tables_create(size_t budget)
 					  .pages = TABLE_OF(struct page, key) };
 	table_insert(&tables->rules, &UNWIND_RULE_OF(UNWIND_RULE_FRAME_POINTER), NULL);
 	table_insert(&tables->rules, &UNWIND_RULE_OF(UNWIND_RULE_UNSUPPORTED), NULL);
+	table_insert(&tables->rules, &UNWIND_RULE_OF(UNWIND_RULE_NO_FRAME), NULL);
 	return tables;
 }
 
@@ -139,7 +144,7 @@ static bool evict_one(struct unwind_tables *tables)
 }
 
 /* A blank continues the row before it. */
-static void encode_rows(const uint16_t *ids, struct page *page)
+static void encode_rows(const uint16_t *ids, uint16_t fallback, struct page *page)
 {
 	AUTO_ARRAY ARRAY(struct unwind_row) rows = { 0 };
 	uint16_t current = CANVAS_BLANK;
@@ -152,10 +157,23 @@ static void encode_rows(const uint16_t *ids, struct page *page)
 		array_push(&rows, (struct unwind_row){ .offset = offset, .rule = current });
 	}
 	if (!rows.len)
-		array_push(&rows, (struct unwind_row){ .rule = RULE_ID_FRAME_POINTER });
+		array_push(&rows, (struct unwind_row){ .rule = fallback });
 	rows.items[0].offset = 0;
 	page->rows = xmemdup(rows.items, rows.len * sizeof(*rows.items));
 	page->count = rows.len;
+}
+
+/* Otherwise it is a program that we cannot read, and most of those keep no frame pointer. */
+static bool holds_generated_code(const struct binary *binary)
+{
+	const char *path = binary_path(binary);
+	char magic[SELFMAG];
+
+	if (binary_read(binary, 0, magic, sizeof(magic)))
+		return memcmp(magic, ELFMAG, SELFMAG) != 0;
+	/* A JIT's shared memory changes too often to be read. */
+	return strstr(path, "memfd:") || text_starts_with(path, "/dev/") ||
+	       text_starts_with(path, "/SYSV");
 }
 
 static struct page *build_page(struct unwind_tables *tables, struct binary *binary,
@@ -177,7 +195,10 @@ static struct page *build_page(struct unwind_tables *tables, struct binary *bina
 		file->bytes = unwind_source_memory(file->source);
 		tables->stats.bytes += file->bytes;
 	}
-	encode_rows(ids, page);
+	encode_rows(ids,
+		    file->source || !holds_generated_code(binary) ? RULE_ID_NO_FRAME
+								  : RULE_ID_FRAME_POINTER,
+		    page);
 	tables->stats.bytes += page_bytes(page);
 	tables->stats.pages_built++;
 	file->last_use = page->last_use = tables->clock;

@@ -34,7 +34,7 @@ void unwind_tables_set_debug_dirs(struct unwind_tables *tables, const char *cons
 
 /*
  * The table for file offsets from `number << UNWIND_PAGE_SHIFT` on. It lasts until the next call.
- * A file that is no ELF file, or cannot be read, gets rule 0.
+ * A file that is no ELF file is taken for generated code, and gets rule 0.
  */
 struct unwind_page unwind_tables_page(struct unwind_tables *tables, struct binary *binary,
 				      uint32_t number);

@@ -38,9 +38,12 @@ static void paint_at(struct canvas *canvas, const struct trampoline *trampoline,
 {
 	struct unwind_rule rule = { .kind = trampoline->kind,
 				    .cfa_offset = trampoline->registers_offset };
+	struct unwind_rule before = rule;
 
 	/* A return address is looked up one byte early. */
-	canvas_overpaint(canvas, address - 1, address + trampoline->size, rule);
+	before.flags = UNWIND_FLAG_NO_CALL;
+	canvas_overpaint(canvas, address - 1, address, before);
+	canvas_overpaint(canvas, address, address + trampoline->size, rule);
 	if (trampoline->first_size) {
 		rule.cfa_offset -= canvas->abi->word_size;
 		canvas_overpaint(canvas, address + trampoline->first_size,

@@ -52,10 +52,10 @@ def test_stopped_threads_have_the_frames_that_eu_stack_finds(processes, compiler
     for tid, outcome, *words in map(str.split, output.splitlines()):
         ours, theirs = [int(word, 16) for word in words], expected[tid]
         assert outcome == "whole" and len(ours) == len(theirs) > 10
-        # Ours are one less, but for the leaf and what the main thread's two signals stopped.
+        # Ours are one less, but for the leaf and two frames for each signal.
         differences = [their - our for our, their in zip(ours, theirs)]
         assert set(differences) == {0, 1}
-        assert differences.count(0) == (3 if int(tid) == pid else 1)
+        assert differences.count(0) == (5 if int(tid) == pid else 1)
 
 
 @every_compiler

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -73,3 +74,43 @@ def copy_with_sections_filled(path, copy, names, byte):
             file.seek(offset)
             file.write(bytes([byte]) * size)
     return copy
+
+
+def is_whole(frames):
+    return "[truncated]" not in frames
+
+
+# For each scene of odd_stacks.c: the function that does the work, and its whole stack from the
+# function given on, for matches().
+SCENES = {
+    "leaf": ("leaf", "main work leaf"),
+    "signal": ("leaf", "main in_signal interrupted_leaf ? alarm_handler work leaf"),
+    "signal-stack": ("leaf", "main on_signal_stack * handler work leaf"),
+    "vdso": ("in_vdso", "main in_vdso *"),
+    "kernel": ("in_kernel", "main in_kernel *"),
+    "plt": ("in_plt", "main in_plt *"),
+    "thread": ("leaf", "thread_main work leaf"),
+    "jit": ("leaf", "main through_jit ? work leaf"),
+    "coroutine": ("leaf", "coroutine work leaf"),
+}
+
+
+def matches(pattern):
+    """A test for whole stacks that have these frames in a row. `?` is any one, `*` any number."""
+    parts = {"?": "[^;]+;", "*": "(?:[^;]+;)*"}
+    run = "".join(parts.get(word, re.escape(word) + ";") for word in pattern.split())
+    return lambda frames: is_whole(frames) and bool(re.search(f";{run}", ";".join(frames) + ";"))
+
+
+def assert_scene(profile, scene, least=99):
+    worker, pattern = SCENES[scene]
+    assert profile.share(worker) > 50, profile
+    assert profile.share(matches(pattern), of=worker) >= least, profile
+    assert_none_wrong(profile, worker, pattern)
+
+
+def assert_none_wrong(profile, worker, pattern):
+    def is_wrong(frames):
+        return worker in frames and is_whole(frames) and not matches(pattern)(frames)
+
+    assert profile.count(is_wrong) == 0, profile

@@ -45,6 +45,7 @@ static void follow(struct stepper *stepper, uint64_t old_pc, uint64_t old_sp, bo
 
 	if (got_signal) {
 		array_push(&stepper->calls, (struct call){ old_pc, old_pc, old_sp });
+		call.frame = call.resume_pc;
 		array_push(&stepper->calls, call);
 		return;
 	}

@@ -125,6 +125,18 @@ TEST(a_file_that_is_no_elf_has_frame_pointers_alone)
 	assert_int_equal(page.rows[0].rule, 0);
 }
 
+TEST(a_program_that_cannot_be_read_is_not_guessed_at)
+{
+	AUTO_PTR(binary) struct binary *missing = binary_missing("/usr/bin/gone");
+	AUTO_PTR(binary) struct binary *cut = binary_from_memory("\177ELF\2", 5, "cut");
+	AUTO_PTR(unwind_tables) struct unwind_tables *tables = unwind_tables_create(AMPLE);
+	uint16_t rule = unwind_tables_page(tables, missing, 0).rows[0].rule;
+	size_t count;
+
+	assert_int_equal(unwind_tables_rules(tables, &count)[rule].kind, UNWIND_RULE_NO_FRAME);
+	assert_int_equal(unwind_tables_page(tables, cut, 0).rows[0].rule, rule);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -133,6 +145,7 @@ int main(void)
 		cmocka_unit_test(a_retired_binary_leaves_nothing_behind),
 		cmocka_unit_test(damaged_files_leave_room_for_the_rules_of_others),
 		cmocka_unit_test(a_file_that_is_no_elf_has_frame_pointers_alone),
+		cmocka_unit_test(a_program_that_cannot_be_read_is_not_guessed_at),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
