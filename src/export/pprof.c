@@ -50,11 +50,11 @@ static uint64_t id_in(struct table *table, const void *key)
 	return table_index(table, table_insert(table, key, NULL)) + 1;
 }
 
-static void put_value_type(struct encoder *encoder, unsigned field, struct value_type type)
+static void put_sample_type(struct encoder *encoder, struct value_type type)
 {
 	put_string(encoder, &encoder->message, PPROF_VALUE_TYPE_NAME, type.name);
 	put_string(encoder, &encoder->message, PPROF_VALUE_TYPE_UNIT, type.unit);
-	protobuf_move(encoder->out, field, &encoder->message);
+	protobuf_move(encoder->out, PPROF_SAMPLE_TYPE, &encoder->message);
 }
 
 static void put_note(struct encoder *encoder, const char *prefix, const char *value)
@@ -82,27 +82,42 @@ static void put_notes(struct encoder *encoder)
 		put_note(encoder, PPROF_NOTE_DIFFERENTIAL, "");
 }
 
-static void put_header(struct encoder *encoder)
+/* A clock's period is in nanoseconds, and any other in events, whatever the values weigh. */
+static void put_period(struct encoder *encoder, struct value_type main)
 {
 	const struct profile *profile = encoder->profile;
 	const struct profile_info *info = &profile->info;
-	struct value_type main = profile->value_types[profile->shown ?: profile->value_count - 1];
+	const char *name = profile_string(profile, main.name),
+		   *unit = profile_string(profile, main.unit);
 	uint64_t period = info->period;
 
-	if (!period && info->frequency && strcmp(profile_string(profile, main.name), "cpu") == 0 &&
-	    strcmp(profile_string(profile, main.unit), "nanoseconds") == 0)
-		period = NS_PER_S / info->frequency;
-	for (unsigned i = 0; i < profile->value_count; i++)
-		put_value_type(encoder, PPROF_SAMPLE_TYPE, profile->value_types[i]);
-	put_string(encoder, encoder->out, PPROF_DEFAULT_SAMPLE_TYPE, main.name);
-	/* With only a sample count, the period is in the event's own units. */
-	if (profile->value_count == 1 && info->event && period &&
-	    profile_find_value(profile, "samples") == 0)
-		main.name = info->event;
-	put_value_type(encoder, PPROF_PERIOD_TYPE, main);
+	if (text_ends_with(unit, "seconds")) {
+		unit = "nanoseconds";
+		if (!period && info->frequency && strcmp(name, "cpu") == 0)
+			period = NS_PER_S / info->frequency;
+	} else if (info->event) {
+		name = profile_string(profile, info->event);
+		unit = "count";
+	}
+	protobuf_number(&encoder->message, PPROF_VALUE_TYPE_NAME,
+			intern_string(&encoder->strings, name));
+	protobuf_number(&encoder->message, PPROF_VALUE_TYPE_UNIT,
+			intern_string(&encoder->strings, unit));
+	protobuf_move(encoder->out, PPROF_PERIOD_TYPE, &encoder->message);
 	protobuf_number(encoder->out, PPROF_PERIOD, period);
-	protobuf_number(encoder->out, PPROF_TIME_NANOS, info->start_ns);
-	protobuf_number(encoder->out, PPROF_DURATION_NANOS, info->duration_ns);
+}
+
+static void put_header(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	struct value_type main = profile->value_types[profile->shown ?: profile->value_count - 1];
+
+	for (unsigned i = 0; i < profile->value_count; i++)
+		put_sample_type(encoder, profile->value_types[i]);
+	put_string(encoder, encoder->out, PPROF_DEFAULT_SAMPLE_TYPE, main.name);
+	put_period(encoder, main);
+	protobuf_number(encoder->out, PPROF_TIME_NANOS, profile->info.start_ns);
+	protobuf_number(encoder->out, PPROF_DURATION_NANOS, profile->info.duration_ns);
 	put_notes(encoder);
 }
 

@@ -80,6 +80,9 @@ static void read_definition(struct pprof_decoder *decoder, const struct protobuf
 	case PPROF_DURATION_NANOS:
 		info->duration_ns = positive;
 		break;
+	case PPROF_PERIOD_TYPE:
+		decoder->period_unit = pprof_string_in(decoder, content, PPROF_VALUE_TYPE_UNIT);
+		break;
 	case PPROF_PERIOD:
 		info->period = positive;
 		break;
@@ -209,6 +212,19 @@ static void choose_types(struct pprof_decoder *decoder)
 	}
 }
 
+/* The model keeps a clock's period in nanoseconds. */
+static void scale_period(struct pprof_decoder *decoder)
+{
+	static const char *const units[] = { "microseconds", "milliseconds", "seconds" };
+	uint64_t factor = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		factor *= 1000;
+		if (span_is(pprof_text(decoder, decoder->period_unit), units[i]))
+			decoder->profile->info.period *= factor;
+	}
+}
+
 static void pass(struct pprof_decoder *decoder,
 		 void (*read)(struct pprof_decoder *, const struct protobuf_field *))
 {
@@ -241,6 +257,7 @@ static int read_pprof(struct importer *importer, struct error *err)
 	pass(&decoder, read_string);
 	pass(&decoder, read_definition);
 	choose_types(&decoder);
+	scale_period(&decoder);
 	pass(&decoder, pprof_read_location);
 	pass(&decoder, read_sample);
 	if (decoder.damage)

@@ -21,6 +21,7 @@ struct pprof_decoder {
 	frame_list location_frames;
 	ARRAY(struct value_type) types;
 	uint32_t default_type;
+	uint32_t period_unit;
 	size_t kept_types[PROFILE_MAX_VALUES];
 	struct group_list groups;
 	ARRAY(struct label) labels;

@@ -157,7 +157,8 @@ enum frame_kind symbol_kind_of_file(struct span file)
 
 enum frame_kind symbol_kind_of_marker(struct span name)
 {
-	if (span_is(name, FRAME_NAME_TRUNCATED) || span_is(name, FRAME_NAME_LOST))
+	if (span_is(name, FRAME_NAME_TRUNCATED) || span_is(name, FRAME_NAME_LOST) ||
+	    span_is(name, FRAME_NAME_UNSAMPLED))
 		return FRAME_MARKER;
 	if (span_is(name, FRAME_NAME_BLOCKED))
 		return FRAME_BLOCKED;

@@ -41,6 +41,7 @@ enum frame_kind {
 
 #define FRAME_NAME_TRUNCATED "[truncated]"
 #define FRAME_NAME_LOST "[lost]"
+#define FRAME_NAME_UNSAMPLED "[unsampled]"
 #define FRAME_NAME_UNKNOWN "[unknown]"
 #define FRAME_NAME_BLOCKED "[blocked]"
 #define FRAME_NAME_RUNNABLE "[runnable]"

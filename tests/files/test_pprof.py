@@ -101,6 +101,14 @@ def test_go_tool_pprof_sees_build_ids_python_names_and_rounded_totals(tmp_path):
     assert "of 10 total" in top and "<module>" in top
 
 
+def test_a_clocks_period_keeps_its_length_whatever_the_values_unit(tmp_path):
+    wall = message((1, 1), (2, 2))
+    data = message((1, wall), (11, wall), (12, 250), (6, b""), (6, b"wall"), (6, b"microseconds"),
+                   (2, message((2, 500))))
+    raw = pprof(to_pprof(to_pprof(data)), tmp_path, "-raw")
+    assert "PeriodType: wall nanoseconds\nPeriod: 250000\n" in raw and "wall/microseconds" in raw
+
+
 def test_go_tool_pprof_opens_an_empty_profile(tmp_path):
     empty = run("render", "", "--format", "pprof", code=3).stdout
     assert "samples/count" in pprof(empty, tmp_path, "-raw")
