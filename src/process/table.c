@@ -219,15 +219,18 @@ void process_table_note_loss(struct process_table *table, uint64_t from, uint64_
 static uint64_t mapped_since(const struct process_table *table, const struct process *process,
 			     const struct mapping *mapping)
 {
-	const struct process *before = process->follows_loss ? process->earlier : NULL;
-	const struct mapping *old;
-	bool changed;
+	/* What was there before records were lost, and still is, was there throughout. */
+	for (const struct process *later = process; later->follows_loss && later->earlier;
+	     later = later->earlier) {
+		const struct process *before = later->earlier;
+		bool changed;
+		const struct mapping *old = process_find_mapping(
+			before, mapping->start, before->ended, before->ended, &changed);
 
-	if (before) {
-		old = process_find_mapping(before, mapping->start, before->ended, before->ended,
-					   &changed);
 		if (old && mapping_same_code(old, mapping))
-			return process->since;
+			return old->since;
+		if (old || before->complete)
+			break;
 	}
 	return MAX(process->since, table->recorded_since);
 }
