@@ -1,0 +1,94 @@
+/* bpfflame doctor: what works here, what does not, and the fix. */
+#include "cli/doctor.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+struct doctor_options {
+	uint64_t pid;
+};
+
+static const struct option options[] = {
+	{ "pid", 'p', "PID", option_count, offsetof(struct doctor_options, pid),
+	  "Also check that this process's stacks can be unwound and named" },
+};
+
+static const struct option_group group = OPTION_GROUP("Checks", options);
+static const struct option_section sections[] = { { &group, 0 } };
+
+void doctor_report(struct checkup *checkup, enum verdict verdict, const char *subject,
+		   const char *format, ...)
+{
+	static const char *const words[VERDICT_COUNT] = { "ok", "note", "warn", "FAIL" };
+	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *line = NULL;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		alloc_fail();
+	va_end(args);
+	line = xasprintf("%-4s  %-14s  %s", words[verdict], subject, text);
+	text_write_clean(&checkup->out, line, strlen(line));
+	writer_char(&checkup->out, '\n');
+	checkup->counts[verdict]++;
+}
+
+bool doctor_has_said(const struct checkup *checkup, const char *text)
+{
+	return memmem(checkup->out.data, checkup->out.len, text, strlen(text));
+}
+
+static void conclude(struct checkup *checkup)
+{
+	const char *conclusion = "Ready to profile.";
+
+	if (checkup->counts[VERDICT_FAIL])
+		conclusion = "Profiling will not work until the lines marked FAIL are fixed.";
+	else if (checkup->counts[VERDICT_WARN])
+		conclusion = "Profiling works, with the limits marked warn.";
+	writer_printf(&checkup->out, "\n%s\n", conclusion);
+}
+
+static int examine(struct checkup *checkup, pid_t pid, const struct log *log, struct error *err)
+{
+	doctor_check_machine(checkup);
+	if (!checkup->counts[VERDICT_FAIL])
+		doctor_check_sampling(checkup, log);
+	if (pid) {
+		writer_char(&checkup->out, '\n');
+		doctor_check_process(checkup, pid);
+	}
+	conclude(checkup);
+	if (writer_flush(&checkup->out, err) < 0)
+		return error_prefix(err, "standard output");
+	return checkup->counts[VERDICT_FAIL] ? -1 : 0;
+}
+
+static int run_doctor(const struct invocation *invocation, struct error *err)
+{
+	const struct doctor_options *given = invocation->options;
+	struct checkup checkup = { .out = writer_to_fd(STDOUT_FILENO) };
+	int result;
+
+	if (given->pid > INT32_MAX)
+		return usage_error(err, "-p: that is no process ID");
+	result = examine(&checkup, (pid_t)given->pid, invocation->log, err);
+	writer_deinit(&checkup.out);
+	return result < 0 ? EXIT_FAILED : EXIT_DONE;
+}
+
+const struct command command_doctor = {
+	.name = "doctor",
+	.summary = "Check what works on this machine, what does not, and how to fix it",
+	.examples = "  sudo bpfflame doctor\n"
+		    "  sudo bpfflame doctor -p 1234\n",
+	.sections = sections,
+	.section_count = ARRAY_SIZE(sections),
+	.options_size = sizeof(struct doctor_options),
+	.run = run_doctor,
+};
