@@ -7,6 +7,10 @@
 #include "tables.h"
 #include "watch.h"
 
+#if !LEGACY
+#include "python_frames.h"
+#endif
+
 /* Starts a key that has no stacks yet. */
 static __always_inline void capture_identity(struct scratch *scratch, struct task_struct *task,
 					     const struct turn *turn)
@@ -72,6 +76,10 @@ static __always_inline void capture_user_stack(void *ctx, struct scratch *scratc
 {
 	struct count_key *key = &scratch->record.key;
 
+#if !LEGACY
+	if (config.python)
+		python_collect_current(scratch->slot);
+#endif
 	if (config.user_stack == USER_STACK_HELPER ||
 	    config.user_stack == USER_STACK_FRAME_POINTER) {
 		key->outcome = UNWIND_CHAIN_END;

@@ -2,6 +2,7 @@
 #define LEGACY 0
 
 #include "events.h"
+#include "python_targets.h"
 #include "waits.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "frames.h"
+#include "python_scratch.h"
 #include "task.h"
 
 static __always_inline bool walk_read(void *reader, __u64 address, void *to, __u32 size)
@@ -35,6 +36,9 @@ struct scratch {
 	__u64 wanted;
 	struct publication publication;
 	struct wait wait;
+#if !LEGACY
+	struct python_scratch python;
+#endif
 	struct frames lists[LIST_COUNT];
 };
 

@@ -244,6 +244,8 @@ static __always_inline void capture_sleeper(struct scratch *scratch, struct task
 	frames_identify(&scratch->lists[LIST_USER], &key->user, STACK_CHUNKS);
 	key->outcome = UNWIND_UNREADABLE;
 #else
+	if (config.python)
+		python_collect(scratch, task, task);
 	defer(scratch, task, task);
 #endif
 }

@@ -99,7 +99,9 @@ struct sampler_config {
 	__u8 label_threads;
 	__u8 label_cpus;
 	__u8 label_cgroups;
-	__u8 padding[3];
+	__u8 python;
+	__u8 python_lines;
+	__u8 padding;
 };
 ASSERT_SIZE(struct sampler_config, 104);
 

@@ -9,8 +9,6 @@
 
 #include "contract.h"
 
-#define PYTHON_MAX_FRAMES 1024
-
 /* The frame is the outermost of those that one call of the eval loop runs. */
 #define PYTHON_WORD_ENTRY (1ULL << 63)
 #define PYTHON_CODE_BITS 45
@@ -128,3 +126,33 @@ struct python_lines_record {
 	__u8 data[PYTHON_LINES_CHUNK];
 };
 ASSERT_SIZE(struct python_lines_record, 24 + PYTHON_LINES_CHUNK);
+
+/*
+ * The processes that have an interpreter, in an array that user space maps and writes. A process
+ * may take any slot of its bucket. A slot's pid is written last and cleared first. It may be out
+ * of date for a moment after an exec, when it leads to no thread state.
+ */
+#define PYTHON_SLOTS 4096
+#define PYTHON_WAYS 8
+#define PYTHON_BUCKET(pid) \
+	((((__u32)(pid)*2654435761U) >> 20) % (PYTHON_SLOTS / PYTHON_WAYS) * PYTHON_WAYS)
+
+struct python_directory {
+	__u32 pids[PYTHON_SLOTS];
+	struct python_process processes[PYTHON_SLOTS];
+};
+
+#define PYTHON_SENT_BUCKETS 4096
+#define PYTHON_SENT_WAYS 4
+#define PYTHON_THREAD_HINTS 2048
+#define PYTHON_RELATIVES 128
+
+/* What the programs remember. Any of it may be stale or lost, and user space may zero it. */
+struct python_memory {
+	__u64 sent[PYTHON_SENT_BUCKETS][PYTHON_SENT_WAYS]; /* IDs whose names are in the ring */
+	__u64 threads[PYTHON_THREAD_HINTS];		   /* thread states, by thread ID */
+	struct python_relative {
+		__u64 key;
+		struct python_process process; /* `runtime` counts from the executable's code */
+	} relatives[PYTHON_RELATIVES];
+};

@@ -100,6 +100,7 @@ enum record_type {
 	RECORD_DRAIN,	 /* the maps are filling up; only the type */
 	RECORD_PROCESS,	 /* struct process_record: a process is sampled for the first time */
 	RECORD_SNAPSHOT, /* struct snapshot_record */
+	RECORD_PYTHON,	 /* see python.h */
 };
 
 struct process_record {

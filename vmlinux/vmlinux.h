@@ -99,7 +99,19 @@ struct cred {
 	kuid_t euid;
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
 struct mm_struct {
+	struct file *exe_file;
+	unsigned long start_code;
+	unsigned long end_code;
+	unsigned long start_brk;
 	unsigned long exec_vm;
 	unsigned long start_stack;
 };
@@ -145,6 +157,7 @@ struct task_struct {
 	int tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	int *clear_child_tid;
 	__u64 start_time;
 	const struct cred *real_cred;
 	char comm[16];

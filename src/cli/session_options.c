@@ -187,9 +187,12 @@ static const struct option naming_options[] = {
 	  "Leave out inlined functions" },
 	{ "no-demangle", 0, NULL, option_flag, AT(session.symbols.no_demangle),
 	  "Keep C++ and Rust names as the linker has them" },
+	{ "no-python", 0, NULL, option_flag, SAMPLING(no_python),
+	  "Show the Python interpreter's own frames, not the functions that it runs" },
 	{ "debug-dir", 0, "DIR", option_strings, AT(debug_dirs),
 	  "Look here too for debug files; repeatable" },
-	{ "jvm-attach", 0, NULL, option_flag, AT(session.symbols.jvm_attach), "Ask each targeted JVM for the names of its compiled code; needs a target" },
+	{ "jvm-attach", 0, NULL, option_flag, AT(session.symbols.jvm_attach),
+	  "Ask each targeted JVM for the names of its compiled code; needs a target" },
 	{ "debuginfod", 0, NULL, option_flag, AT(session.symbols.debuginfod),
 	  "Fetch debug files from the servers in DEBUGINFOD_URLS" },
 };

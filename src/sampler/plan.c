@@ -299,6 +299,10 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	if (plan_event(plan, request, log, err) < 0 || plan_filter(plan, request, err) < 0)
 		return -1;
 	plan_stacks(plan, &request->settings, log);
+	config->python = !request->settings.no_python && !plan->legacy &&
+			 config->user_stack != USER_STACK_NONE &&
+			 config->user_stack != USER_STACK_HELPER;
+	config->python_lines = request->lines;
 	config->label_threads = request->labels.threads;
 	config->label_cpus = request->labels.cpus;
 	config->label_cgroups = request->labels.cgroups;

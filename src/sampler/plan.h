@@ -20,6 +20,7 @@ struct sampler_request {
 	struct sampling_settings settings;
 	struct sample_labels labels;
 	uint64_t drain_ns;
+	bool lines;
 };
 
 /* In entries, where not said. */

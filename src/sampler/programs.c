@@ -28,6 +28,7 @@ struct programs {
 	ARRAY(struct bpf_link *) links;
 	ARRAY(struct shared_memory) memories;
 	int iterator;
+	int target_iterator;
 };
 
 /* libbpf's log callback is process-wide and takes no context. */
@@ -113,6 +114,16 @@ static const char *event_program_name(const struct sampler_plan *plan)
 	return plan->mode == SAMPLING_EVENT ? names[plan->event.class] : "";
 }
 
+/* A sleeper is captured only once, and a process that the user names should lack nothing. */
+static bool announces_targets(const struct sampler_plan *plan)
+{
+	const struct sampler_config *config = &plan->config;
+
+	return config->python && !config->from_exec &&
+	       (plan_follows_waits(plan) ||
+		config->selector_kinds & (1 << SELECT_PID | 1 << SELECT_TID));
+}
+
 static bool is_needed(const struct sampler_plan *plan, const char *name)
 {
 	const struct sampler_config *config = &plan->config;
@@ -127,6 +138,7 @@ static bool is_needed(const struct sampler_plan *plan, const char *name)
 		{ "on_switch", plan_follows_waits(plan) },
 		{ "on_wakeup", plan_follows_waits(plan) },
 		{ "on_existing_task", plan_follows_waits(plan) },
+		{ "on_target_task", announces_targets(plan) },
 		{ "on_new_task", config->phases & 1 << PHASE_RUNNABLE },
 		{ "on_exec", config->phases & 1 << PHASE_RUNNING },
 		{ "on_syscall_enter", plan->mode == SAMPLING_SYSCALLS },
@@ -143,6 +155,9 @@ static bool is_needed(const struct sampler_plan *plan, const char *name)
 
 static int attach(struct programs *programs, struct bpf_program *program, struct error *err)
 {
+	int *iterator = strcmp(bpf_program__name(program), "on_target_task") == 0
+				? &programs->target_iterator
+				: &programs->iterator;
 	struct bpf_link *link = bpf_program__attach(program);
 
 	if (!link)
@@ -150,9 +165,8 @@ static int attach(struct programs *programs, struct bpf_program *program, struct
 	array_push(&programs->links, link);
 	if (bpf_program__expected_attach_type(program) != BPF_TRACE_ITER)
 		return 0;
-	programs->iterator = bpf_iter_create(bpf_link__fd(link));
-	return programs->iterator < 0 ? machine_explain_bpf(err, errno, "cannot list the tasks")
-				      : 0;
+	*iterator = bpf_iter_create(bpf_link__fd(link));
+	return *iterator < 0 ? machine_explain_bpf(err, errno, "cannot list the tasks") : 0;
 }
 
 static int load(struct programs *programs, const struct sampler_plan *plan, struct error *err)
@@ -202,7 +216,7 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 	bool verbose = log && log->level >= LOG_LEVEL_DEBUG;
 	int result;
 
-	programs->iterator = -1;
+	programs->iterator = programs->target_iterator = -1;
 	libbpf_log = log;
 	libbpf_set_print(verbose ? forward_log : NULL);
 	result = load(programs, plan, err);
@@ -221,6 +235,7 @@ void programs_destroy(struct programs *programs)
 	if (!programs)
 		return;
 	cleanup_close(&programs->iterator);
+	cleanup_close(&programs->target_iterator);
 	array_for_each(link, &programs->links)
 		bpf_link__destroy(*link);
 	array_for_each(memory, &programs->memories)
@@ -264,6 +279,11 @@ int programs_event_fd(const struct programs *programs)
 int programs_iterator_fd(const struct programs *programs)
 {
 	return programs->iterator;
+}
+
+int programs_target_iterator_fd(const struct programs *programs)
+{
+	return programs->target_iterator;
 }
 
 static uint64_t fd_figure(int fd, const char *field)

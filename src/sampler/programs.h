@@ -23,6 +23,8 @@ int programs_event_fd(const struct programs *programs);
  * byte for each.
  */
 int programs_iterator_fd(const struct programs *programs);
+/* The same for the program that sends a RECORD_PROCESS for each process of the target. */
+int programs_target_iterator_fd(const struct programs *programs);
 
 /* Hits, by any task, that found the kernel unable to run a program. 0 where it does not count them.
  */

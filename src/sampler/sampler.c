@@ -104,9 +104,8 @@ bool sampler_follow_hotplug(struct sampler *sampler, const struct log *log)
 	return true;
 }
 
-bool sampler_capture_waiting(struct sampler *sampler)
+static bool iterate(int iterator)
 {
-	int iterator = programs_iterator_fd(sampler->programs);
 	char tasks[16];
 	ssize_t count;
 
@@ -114,4 +113,14 @@ bool sampler_capture_waiting(struct sampler *sampler)
 		return false;
 	count = read(iterator, tasks, sizeof(tasks));
 	return count > 0 || (count < 0 && errno == EAGAIN);
+}
+
+bool sampler_announce_targets(struct sampler *sampler)
+{
+	return iterate(programs_target_iterator_fd(sampler->programs));
+}
+
+bool sampler_capture_waiting(struct sampler *sampler)
+{
+	return iterate(programs_iterator_fd(sampler->programs));
 }

@@ -28,5 +28,7 @@ void sampler_destroy(struct sampler *sampler);
 
 /* Opens events on CPUs that have come online. Returns whether there were any. */
 bool sampler_follow_hotplug(struct sampler *sampler, const struct log *log);
+/* Puts some of the target's processes in the ring. Returns false when none are left. */
+bool sampler_announce_targets(struct sampler *sampler);
 /* Captures some of the threads that were already waiting. Returns false when none are left. */
 bool sampler_capture_waiting(struct sampler *sampler);

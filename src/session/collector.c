@@ -25,6 +25,7 @@ struct collector {
 	const struct log *log;
 	struct sampler *sampler;
 	struct cgroup_names *cgroups;
+	struct python_finder *python;
 	pthread_t thread;
 	bool has_thread;
 	int wake_fd;  /* tells the thread to end */
@@ -74,7 +75,8 @@ struct collector *collector_create(const struct session_options *options, const 
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 	struct sampler_request request = { .target = options->target,
-					   .settings = options->sampling };
+					   .settings = options->sampling,
+					   .lines = options->symbols.lines };
 
 	collector->options = options;
 	collector->log = log;
@@ -96,9 +98,18 @@ struct collector *collector_create(const struct session_options *options, const 
 	tracker_init(&collector->tracker, collector->sampler, options->target, collector->cgroups);
 	deferred_init(&collector->deferred, &collector->tracker,
 		      options->sampling.table_bytes ?: DEFAULT_TABLE_BYTES);
-	unwind_tables_set_debug_dirs(collector->deferred.tables, options->symbols.debug_dirs, options->symbols.debug_dir_count);
+	unwind_tables_set_debug_dirs(collector->deferred.tables, options->symbols.debug_dirs,
+				     options->symbols.debug_dir_count);
 	harvest_init(&collector->harvest, &collector->tracker, &collector->deferred);
 	lifetime_init(&collector->lifetime, collector->sampler, options->target);
+	if (collector->sampler->plan.config.python) {
+		collector->python = python_finder_create(collector->sampler->programs, log, err);
+		collector->tracker.python = collector->python;
+		if (!collector->python) {
+			collector_destroy(collector);
+			return NULL;
+		}
+	}
 	return collector;
 }
 
@@ -125,6 +136,7 @@ void collector_destroy(struct collector *collector)
 		harvest_deinit(&collector->harvest);
 		deferred_deinit(&collector->deferred);
 		tracker_deinit(&collector->tracker);
+		python_finder_destroy(collector->python);
 		sampler_destroy(collector->sampler);
 	}
 	cgroup_names_destroy(collector->cgroups);
@@ -139,7 +151,12 @@ const struct sampler_plan *collector_plan(const struct collector *collector)
 	return &collector->sampler->plan;
 }
 
-static void on_record(void *context, const void *record, UNUSED size_t size)
+struct python_finder *collector_python(const struct collector *collector)
+{
+	return collector->python;
+}
+
+static void on_record(void *context, const void *record, size_t size)
 {
 	struct collector *collector = context;
 
@@ -152,6 +169,9 @@ static void on_record(void *context, const void *record, UNUSED size_t size)
 		break;
 	case RECORD_SNAPSHOT:
 		deferred_unwind(&collector->deferred, record);
+		break;
+	case RECORD_PYTHON:
+		python_store_add(python_finder_names(collector->python), record, size);
 		break;
 	default:
 		break;
@@ -204,6 +224,8 @@ static void drain(struct collector *collector, bool last)
 
 static void begin_sampling(struct collector *collector)
 {
+	while (sampler_announce_targets(collector->sampler))
+		read_ring(collector);
 	collector->missed_before = programs_missed(collector->sampler->programs);
 	collector->began = collector->drained_at = clock_monotonic();
 	collector->next_drain = collector->began + drain_period(collector);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sampler/sampler.h"
+#include "session/python_finder.h"
 #include "session/raw.h"
 #include "session/session.h"
 
@@ -15,6 +16,8 @@ struct collector *collector_create(const struct session_options *options, const 
 void collector_destroy(struct collector *collector);
 
 const struct sampler_plan *collector_plan(const struct collector *collector);
+/* NULL if the plan has no Python frames. */
+struct python_finder *collector_python(const struct collector *collector);
 
 int collector_start(struct collector *collector, struct error *err);
 /* Ends the thread, and drains for the last time. */

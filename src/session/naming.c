@@ -11,14 +11,18 @@ enum {
 };
 
 void naming_init(struct naming *naming, const struct session_options *options,
-		 const struct sampler_plan *plan, const struct log *log)
+		 const struct sampler_plan *plan, struct python_finder *python,
+		 const struct log *log)
 {
 	*naming = (struct naming){ options, plan,
 				   .symbolizer = symbolizer_create(&options->symbols, log) };
 	naming->wall_offset = (int64_t)(clock_wall() - clock_monotonic());
 	naming->kernel_namer = kernel_namer_create();
-	symbolizer_set_kernel_lookup(naming->symbolizer, (struct kernel_lookup){ kernel_namer_describe, naming->kernel_namer });
+	symbolizer_set_kernel_lookup(
+		naming->symbolizer,
+		(struct kernel_lookup){ kernel_namer_describe, naming->kernel_namer });
 	frame_namer_init(&naming->frames, naming->symbolizer, &options->symbols, plan);
+	python_namer_init(&naming->python, python);
 	labeller_init(&naming->labeller, options, plan);
 	findings_init(&naming->findings);
 }
@@ -29,6 +33,7 @@ void naming_deinit(struct naming *naming)
 	findings_deinit(&naming->findings);
 	postponed_deinit(&naming->postponed);
 	labeller_deinit(&naming->labeller);
+	python_namer_deinit(&naming->python);
 	frame_namer_deinit(&naming->frames);
 	symbolizer_destroy(naming->symbolizer);
 	kernel_namer_destroy(naming->kernel_namer);
@@ -82,8 +87,10 @@ void naming_use_profile(struct naming *naming, struct profile *profile)
 		describe_run(naming, profile);
 	}
 	if (is_new || profile != naming->frames.profile ||
-	    naming->frames.named.len > MAX_CACHED_ADDRESSES)
+	    naming->frames.named.len > MAX_CACHED_ADDRESSES) {
 		frame_namer_reset(&naming->frames, profile);
+		python_namer_reset(&naming->python, profile);
+	}
 }
 
 static void push_named(struct naming *naming, const char *name, enum frame_kind kind)
@@ -101,8 +108,13 @@ static enum unwind_outcome push_user_frames(struct naming *naming, const struct 
 
 	for (size_t i = raw->user.len; i--;) {
 		const struct raw_frame *frame = &raw->user.items[i];
+		size_t before = stack->len;
+		bool has_name = frame_namer_add_user(&naming->frames, raw, frame, stack);
 
-		if (frame_namer_add_user(&naming->frames, raw, frame, stack))
+		if (raw->python.len)
+			python_namer_note(&naming->python, frame, has_name, stack->items + before,
+					  stack->len - before);
+		if (has_name)
 			continue;
 		if (frame->anonymous)
 			array_push(unnamed,
@@ -143,6 +155,13 @@ static bool push_stack(struct naming *naming, const struct raw_sample *sample,
 
 	push_named(naming, FRAME_NAME_TRUNCATED, FRAME_MARKER);
 	outcome = push_user_frames(naming, sample, unnamed);
+	if (sample->stack->python.len &&
+	    !python_namer_splice(&naming->python, &sample->stack->python, outcome == UNWIND_ROOT,
+				 &naming->stack, unnamed) &&
+	    outcome == UNWIND_ROOT)
+		outcome = sample->stack->python.len < naming->plan->config.max_depth
+				  ? UNWIND_UNREADABLE
+				  : UNWIND_MAX_DEPTH;
 	frame_namer_add_kernel(&naming->frames, sample->stack, &naming->stack);
 	push_leaf(naming, &sample->key);
 	whole = (outcome == UNWIND_ROOT || outcome == UNWIND_NO_USER_STACK) &&
@@ -247,6 +266,7 @@ void naming_add_batch(struct naming *naming, const struct raw_batch *batch)
 	naming->stats.lost[LOSS_COUNTS_FULL] += batch->tally.counts_full;
 	naming->stats.lost[LOSS_MAP_BUSY] += batch->tally.busy;
 	add_lost(naming, batch->tally.counts_full + batch->tally.busy, batch->tally.lost_weight);
+	python_namer_end_batch(&naming->python, batch->start);
 	if (postponed_is_full(&naming->postponed))
 		naming_settle(naming);
 }

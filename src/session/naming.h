@@ -6,6 +6,7 @@
 #include "session/frames.h"
 #include "session/labels.h"
 #include "session/postponed.h"
+#include "session/python_frames.h"
 
 struct naming {
 	const struct session_options *options;
@@ -13,6 +14,7 @@ struct naming {
 	struct symbolizer *symbolizer;
 	struct kernel_namer *kernel_namer;
 	struct frame_namer frames;
+	struct python_namer python;
 	struct labeller labeller;
 	struct postponed postponed;
 	struct findings findings;
@@ -22,7 +24,8 @@ struct naming {
 };
 
 void naming_init(struct naming *naming, const struct session_options *options,
-		 const struct sampler_plan *plan, const struct log *log);
+		 const struct sampler_plan *plan, struct python_finder *python,
+		 const struct log *log);
 void naming_deinit(struct naming *naming);
 
 /* Call before adding batches. It describes the run in a profile that is new. */

@@ -26,7 +26,8 @@ struct session *session_create(const struct session_options *options, const stru
 		free(session);
 		return NULL;
 	}
-	naming_init(&session->naming, &session->options, collector_plan(session->collector), log);
+	naming_init(&session->naming, &session->options, collector_plan(session->collector),
+		    collector_python(session->collector), log);
 	return session;
 }
 

@@ -17,6 +17,7 @@ static void on_mapped(void *context, struct process *process, enum map_effect ef
 	struct publisher *publisher = ((struct tracker *)context)->sampler->publisher;
 
 	publisher_withdraw(publisher, process->pid);
+	python_finder_mapped(((struct tracker *)context)->python, process);
 	if (effect == MAP_EFFECT_REPLACED)
 		publisher_require_times(publisher, process->pid,
 					clock_monotonic() + REUSE_SUSPICION_NS);
@@ -28,10 +29,12 @@ static void on_ended(void *context, struct process *process)
 
 	publisher_withdraw(publisher, process->pid);
 	publisher_new_generation(publisher, process->pid);
+	python_finder_forget(((struct tracker *)context)->python, process);
 }
 
 static void on_dropped(void *context, struct process *process)
 {
+	python_finder_forget(((struct tracker *)context)->python, process);
 	if (!process->ended)
 		publisher_withdraw(((struct tracker *)context)->sampler->publisher, process->pid);
 }
@@ -115,6 +118,8 @@ struct process *tracker_meet(struct tracker *tracker, const struct process_recor
 	if (tracker->cgroups)
 		cgroup_names_lookup(tracker->cgroups, key->cgroup_v2, key->cgroup_v1,
 				    (pid_t)key->pid);
+	if (process)
+		python_finder_sampled(tracker->python, process);
 	if (process && process->has_anonymous_code)
 		process_get_handle(process);
 	return process;

@@ -4,12 +4,14 @@
 #include "process/cgroup_names.h"
 #include "process/table.h"
 #include "sampler/sampler.h"
+#include "session/python_finder.h"
 #include "session/raw.h"
 
 struct tracker {
 	struct sampler *sampler;
 	struct process_table *processes;
 	struct cgroup_names *cgroups; /* borrowed; NULL unless samples are labelled with them */
+	struct python_finder *python; /* borrowed, or NULL */
 	uint64_t known_until;	      /* every change up to here has been applied */
 	ARRAY(struct kernel_symbol_event) kernel_symbols; /* for the next batch */
 };
