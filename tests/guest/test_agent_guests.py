@@ -1,9 +1,10 @@
 """The agent and containers, where a test must change the machine."""
 
-import shutil
+from pathlib import Path
 
 from support.agents import CAPABILITIES, parse_metrics
 from support.guests import X86_KERNELS, in_guest
+from support.needs import need_program
 from support.product import Folded
 from support.stored import Pprof
 
@@ -29,7 +30,7 @@ LISTED_MASK = f"{sum(1 << bit for bit in (2, 19, 34, 38, 39, 40)):016x}"
 
 def setpriv(compiler):
     """busybox's own cannot change user."""
-    return {"real-setpriv": shutil.which("setpriv")}
+    return {"real-setpriv": Path(need_program("setpriv"))}
 
 
 @in_guest(*X86_KERNELS, workloads=["spin.c"], files=setpriv, script=AGENT + f"""
