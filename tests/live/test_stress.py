@@ -160,8 +160,8 @@ def test_too_little_memory_gives_a_true_profile_or_one_line(megabytes):
 
 def kernel_objects(pid):
     """The BPF programs, maps and links that a process holds, as bpftool names them."""
-    texts = [path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    return {found for text in texts for found in re.findall(r"^(prog|map|link)_id:\s+(\d+)", text, re.M)}
+    text = subprocess.run(f"cat /proc/{pid}/fdinfo/*", shell=True, capture_output=True, text=True)
+    return set(re.findall(r"^(prog|map|link)_id:\s+(\d+)", text.stdout, re.M))
 
 
 @pytest.mark.parametrize("flags", [[], ["--wall"], ["-e", "syscalls:sys_enter_getppid"]])
@@ -176,7 +176,8 @@ def test_nothing_is_left_after_kill_9(processes, tmp_path, flags):
     profiler.wait()
 
     def exists(kind, number):
-        return subprocess.run([bpftool, kind, "show", "id", number], capture_output=True).returncode == 0
+        shown = subprocess.run([bpftool, kind, "show", "id", number], capture_output=True)
+        return shown.returncode == 0
 
     # An open perf event would keep its program alive.
     wait_until(lambda: not any(exists(*found) for found in held))

@@ -14,13 +14,16 @@
 /* After a call, keeps the compiler from making it a jump. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
-INLINE double thread_ms(void)
+INLINE double clock_ms(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
+
+#define thread_ms() clock_ms(CLOCK_THREAD_CPUTIME_ID)
+#define wall_ms() clock_ms(CLOCK_MONOTONIC)
 
 /* Computes in the calling function itself. */
 #define BURN(rounds)                                            \

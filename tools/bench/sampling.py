@@ -1,0 +1,168 @@
+"""Measures sampling beside perf and bpftrace, and prints medians and ratios.
+
+Run as root, with nothing else running: python3 -m tools.bench.sampling [PART...]
+"""
+
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from tools.bench.files import print_row
+from tools.bench.profilers import MB, Bench, Words, medians, running
+from tools.bench.running_agent import ROOT, build_workload
+
+CPUS = os.cpu_count() or 1
+FOREVER_MS = 3_600_000
+PYTHON_WORK = """
+import json, re
+def encode(n): return json.dumps([{"id": i, "name": str(i)} for i in range(n)])
+def search(text): return re.findall(r"\\d+", text)
+def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
+while True:
+    sorted(search(encode(2000)), key=int), fib(18)
+"""
+
+
+def bench_python(bench: Bench) -> None:
+    with running("/usr/bin/python3", "-c", PYTHON_WORK) as target:
+        flags = ("-F", 999, "-p", target.pid)
+        probe = f"profile:hz:999 /pid == {target.pid}/ {{ @[kstack, ustack] = count(); }}"
+        whole, dwarf, pointers, perf, bpftrace = medians([
+            lambda: bench.bpfflame(*flags, seconds=10),
+            lambda: bench.perf(*flags, "--call-graph", "dwarf", seconds=10),
+            lambda: bench.bpfflame(*flags, "--unwind", "fp", "--no-python", seconds=10),
+            lambda: bench.perf(*flags, "-g", seconds=10),
+            lambda: bench.bpftrace(probe, seconds=10),
+        ], min(bench.runs, 3))
+    print(f"python3, 10 s at 999 Hz\n  bpfflame: {whole}\n  perf, DWARF: {dwarf}\n"
+          f"  bpfflame, frame pointers: {pointers}\n  perf -g: {perf}\n  bpftrace: {bpftrace}")
+    print_row("CPU, over perf's DWARF mode", whole.cpu_seconds / dwarf.cpu_seconds, 0.12)
+    print_row("wait, over perf's DWARF mode", whole.wait_seconds / dwarf.wait_seconds, 0.15)
+    print_row("RSS in MB", whole.rss_bytes / MB, 30)
+    print_row("CPU with --unwind fp, over perf -g", pointers.cpu_seconds / perf.cpu_seconds, 0.15)
+
+
+def figure_from(command: Words, profiler: AbstractContextManager[object], settle: float) -> float:
+    """The number that a workload prints, while a profiler runs."""
+    with profiler:
+        time.sleep(settle)
+        return float(subprocess.check_output(list(map(str, command))))
+
+
+def bench_sample(bench: Bench) -> None:
+    def ours(pid: int, method: str) -> float:
+        cost = bench.bpfflame("-F", 999, "-p", pid, "--unwind", method, seconds=2)
+        return cost.bpf_seconds * 1e9 / bench.stats()["taken"]
+
+    def helper(pid: int) -> float:
+        bench.bpftrace(f"profile:hz:999 /pid == {pid}/ {{ $start = nsecs; @[ustack] = count(); "
+                       "@ns = avg(nsecs - $start); }", seconds=2.5)
+        return float(re.findall(r"@ns: (\d+)", (bench.folder / "bpftrace.txt").read_text())[0])
+
+    program = build_workload("recursion", bench.folder, "-fno-omit-frame-pointer")
+    with running(program, FOREVER_MS, 25) as target:
+        rounds = [(ours(target.pid, "auto"), ours(target.pid, "fp"), helper(target.pid))
+                  for _ in range(bench.runs)]
+    tables, pointers, stack_id = map(statistics.median, zip(*rounds))
+    print(f"BPF time per sample, 30 frames: tables {tables:.0f} ns, frame pointers "
+          f"{pointers:.0f} ns, bpftrace's bpf_get_stackid {stack_id:.0f} ns")
+    print_row("tables, over bpf_get_stackid", tables / stack_id, 2)
+
+    # A sample is too rare to time from outside, so the same filter is timed on a tracepoint,
+    # against a program that returns at once. bpftrace needs tracefs mounted.
+    calls = (build_workload("costs", bench.folder), "calls")
+    event = "syscalls:sys_enter_getppid"
+    idle_program = ("unshare", "-m", "sh", "-c", "mount -t tracefs none /sys/kernel/tracing; "
+                    f"exec bpftrace -e 'tracepoint:{event} /0/ {{ @ = 1; }}'")
+    with running("sleep", 3600) as other:
+        pairs = [(figure_from(calls, running(bench.binary, "-e", event, "-p", other.pid), 1),
+                  figure_from(calls, running(*idle_program), 1)) for _ in range(bench.runs)]
+    filtered, empty = map(min, zip(*pairs))
+    print(f"a traced system call: {filtered:.0f} ns if it is not our target's, "
+          f"{empty:.0f} ns under an empty program")
+    print_row("non-target hit, over bpf_get_stackid", (filtered - empty) / stack_id, 0.1)
+
+
+def bench_start(bench: Bench) -> None:
+    ours, perf = medians([lambda: bench.bpfflame("--", "true"),
+                          lambda: bench.perf("-g", "--", "true")], bench.runs)
+    print(f"-- true: bpfflame {ours.wait_seconds:.3f} s, perf {perf.wait_seconds:.3f} s")
+    print_row("time, over perf's", ours.wait_seconds / perf.wait_seconds, 0.25)
+
+
+def bench_slowdown(bench: Bench) -> None:
+    work = build_workload("costs", bench.folder)
+
+    def seconds_under(profiler: AbstractContextManager[object]) -> float:
+        with profiler:
+            time.sleep(0.3)
+            workers = [subprocess.Popen([work, "compute"], stdout=subprocess.PIPE)
+                       for _ in range(CPUS)]
+            return statistics.mean(float(worker.communicate()[0]) for worker in workers)
+
+    data = bench.folder / "perf.data"
+    rounds = [(seconds_under(nullcontext()), seconds_under(running(bench.binary, "-F", 99, "-f")),
+               seconds_under(running("perf", "record", "-N", "-B", "-ag", "-F", 99, "-o", data)))
+              for _ in range(2 * bench.runs + 1)]
+    alone, ours, perf = map(statistics.median, zip(*rounds))
+    noise = 100 * statistics.stdev(times[0] for times in rounds) / alone
+    print(f"whole machine at 99 Hz, all CPUs busy: perf -g slows the work by "
+          f"{100 * (perf / alone - 1):.2f}%; runs with no profiler vary by {noise:.2f}%")
+    print_row("slowdown in percent", 100 * (ours / alone - 1), round(max(0.5, noise), 2))
+
+
+def bench_switches(bench: Bench) -> None:
+    pingpong = (build_workload("waits", bench.folder), "pingpong", 100_000)
+
+    def under(*flags: object) -> float:
+        return min(figure_from(pingpong, running(bench.binary, "-f", *flags) if flags
+                               else nullcontext(), 0.5 if flags else 0) for _ in range(3))
+
+    with running("sleep", 3600) as other:
+        print(f"a pipe ping-pong, per switch: {under():.0f} ns alone; under --off-cpu "
+              f"{under('--off-cpu', '-p', other.pid):.0f} ns if it is not the target and "
+              f"{under('--off-cpu', '--comm', 'waits'):.0f} ns if it is; under --wall "
+              f"{under('--wall', '--comm', 'waits'):.0f} ns")
+
+
+def bench_scaling(bench: Bench) -> None:
+    spin, paths, crowd = (build_workload(name, bench.folder)
+                          for name in ("spin", "call_paths", "crowd"))
+    print("at ten times the size")
+    works: list[tuple[str, Words, int]] = [("length", [spin], 1500), ("stacks", [paths], 500),
+                                           ("processes", [crowd, "execs"], 1000)]
+    for name, command, size in works:
+        once, tenfold = (bench.bpfflame("-F", 999, "--", *command, n) for n in (size, 10 * size))
+        print_row(f"CPU, by {name}", tenfold.cpu_seconds / once.cpu_seconds, 12)
+        if name == "length":
+            print_row("RSS, by length", tenfold.rss_bytes / once.rss_bytes, 1.1)
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    "python": bench_python, "sample": bench_sample, "start": bench_start,
+    "slowdown": bench_slowdown, "switches": bench_switches, "scaling": bench_scaling,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--binary", type=Path, default=ROOT / "build" / "bpfflame")
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"unknown part {unknown.pop()}")
+    with tempfile.TemporaryDirectory(prefix="bpfflame-bench-") as folder:
+        for part in options.parts or PARTS:
+            PARTS[part](Bench(options.binary.resolve(), Path(folder), options.runs))
+
+
+if __name__ == "__main__":
+    main()
