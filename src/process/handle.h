@@ -13,16 +13,21 @@
 
 struct process_handle {
 	atomic_uint refs;
-	atomic_bool retired; /* no more samples will come, so caches should let go of it */
-	uint64_t id;	     /* never 0, and never reused */
-	pid_t pid;	     /* as we see it */
-	pid_t inner_pid;     /* as it sees itself */
-	uid_t uid;	     /* its file system user, as we see it */
-	uint64_t start_ns;   /* when this program started, since the Unix epoch */
-	struct root *root;   /* NULL if it had gone before we looked */
-	char *executable;    /* a path; may be empty */
+	/* When it was known that no more samples would come, since the Unix epoch; or 0. */
+	_Atomic uint64_t retired_ns;
+	uint64_t id;	   /* never 0, and never reused */
+	pid_t pid;	   /* as we see it */
+	pid_t inner_pid;   /* as it sees itself */
+	uid_t uid;	   /* its file system user, as we see it */
+	uint64_t start_ns; /* when this program started, since the Unix epoch */
+	struct root *root; /* NULL if it had gone before we looked */
+	char *executable;  /* a path; may be empty */
 	/* The jit-PID.dump that it mapped, if it has yet. The file grows, so use binary_open(). */
 	_Atomic(struct binary *) jitdump;
+
+	/* For the symbolizer, whose caches do not last as long. */
+	bool warned_of_names;
+	bool refuses_attach;
 };
 
 /* Reads what it can from /proc, through the live thread `tid`. */

@@ -47,7 +47,7 @@ static void drop_from(struct process_table *table, struct process **link)
 		*link = process->earlier;
 		table->hooks.dropped(table->hooks.context, process);
 		if (process->handle)
-			process->handle->retired = true;
+			process->handle->retired_ns = clock_wall();
 		process_handle_unref(process->handle);
 		binary_unref(process->jitdump);
 		address_space_deinit(&process->space);

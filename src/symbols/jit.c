@@ -18,7 +18,6 @@ struct jit_names {
 	const struct log *log;
 	struct perf_map map;
 	struct jitdump dump;
-	bool warned_of_map;
 
 	bool may_attach;
 	bool is_jvm;
@@ -34,7 +33,7 @@ struct jit_names *jit_names_create(struct process_handle *process, bool jvm_atta
 
 	jit->process = process_handle_ref(process);
 	jit->log = log;
-	jit->may_attach = jvm_attach;
+	jit->may_attach = jvm_attach && !process->refuses_attach;
 	return jit;
 }
 
@@ -48,6 +47,14 @@ void jit_names_destroy(struct jit_names *jit)
 	free(jit);
 }
 
+static bool is_first_warning(struct jit_names *jit)
+{
+	bool first = !jit->process->warned_of_names;
+
+	jit->process->warned_of_names = true;
+	return first;
+}
+
 static void ask_jvm(struct jit_names *jit)
 {
 	enum jvm_attach_result result;
@@ -59,7 +66,14 @@ static void ask_jvm(struct jit_names *jit)
 		log_warning(jit->log, "cannot get names from the JVM with pid %d: %s",
 			    jit->process->pid, err.message);
 		jit->may_attach = false;
+		jit->process->refuses_attach = true;
 	}
+	if (result == JVM_ATTACH_DONE && !jit->is_jvm &&
+	    runtime_lacks_frame_pointers(jit->process) && is_first_warning(jit))
+		log_warning(
+			jit->log,
+			"the JVM with pid %d keeps no frame pointers, so its stacks stop at Java code; start it with -XX:+PreserveFramePointer",
+			jit->process->pid);
 	jit->is_jvm |= result == JVM_ATTACH_DONE;
 	jit->rest_until = jit->asked_at + (clock_monotonic() - jit->asked_at) * JVM_REST_FACTOR;
 }
@@ -71,11 +85,9 @@ static void update_map(struct jit_names *jit)
 
 	if (fd >= 0)
 		perf_map_read(&jit->map, fd);
-	if (refusal && !jit->warned_of_map) {
+	if (refusal && is_first_warning(jit))
 		log_warning(jit->log, "ignoring /tmp/perf-%d.map of pid %d: %s",
 			    jit->process->inner_pid, jit->process->pid, refusal);
-		jit->warned_of_map = true;
-	}
 }
 
 static void update_dump(struct jit_names *jit)
@@ -86,7 +98,7 @@ static void update_dump(struct jit_names *jit)
 	if (fd < 0)
 		return;
 	jitdump_read(&jit->dump, fd);
-	if (jit->dump.damaged)
+	if (jit->dump.damaged && is_first_warning(jit))
 		log_warning(jit->log, "%s of pid %d is damaged, so later JIT code has no names",
 			    binary_path(file), jit->process->pid);
 }
@@ -122,7 +134,7 @@ void jit_names_find(struct jit_names *jit, uint64_t address, struct time_span wh
 
 bool jit_names_is_retired(const struct jit_names *jit)
 {
-	return jit->process->retired;
+	return jit->process->retired_ns;
 }
 
 size_t jit_names_memory(const struct jit_names *jit)

@@ -55,7 +55,7 @@ static uint64_t status_field(const char *status, const char *key, int index, int
 /* Whether the pid has not passed to a later process. */
 static bool is_same_process(const struct process_handle *process)
 {
-	return !process->retired &&
+	return !process->retired_ns &&
 	       clock_wall() - task_age_ns(process->pid) <= process->start_ns + START_SLACK_NS;
 }
 

@@ -102,6 +102,9 @@ int perf_map_open(const struct process_handle *process, const char **refusal)
 	path_fd = root_open_path(process->root, path, O_NOFOLLOW);
 	if (path_fd < 0 || fstat(path_fd, &status) < 0)
 		return -1;
+	/* By then the pid, and with it the path, may have been another process's. */
+	if (process->retired_ns && modified_ns(&status) > process->retired_ns)
+		return -1;
 	*refusal = reason_to_refuse(&status, process);
 	if (*refusal)
 		return -1;

@@ -12,7 +12,9 @@ enum {
 };
 
 #define NODE_FLAGS "start node with --perf-basic-prof (NODE_OPTIONS takes it too)"
-#define JVM_ATTACH "profile it with -p PID --jvm-attach (Java 17 or later)"
+#define JVM_ATTACH "profile it with --jvm-attach (Java 17 or later)"
+#define JVM_DUMP_AT_EXIT \
+	"start java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
 #define JVM_FRAME_POINTER "start java with -XX:+PreserveFramePointer"
 
 enum symbol_language runtime_of(const struct process_handle *process)
@@ -57,9 +59,10 @@ bool runtime_has_option(pid_t pid, const char *text)
 	return proc_file_holds(pid, "cmdline", text) || proc_file_holds(pid, "environ", text);
 }
 
-static bool keeps_frame_pointers(const struct process_handle *process)
+bool runtime_lacks_frame_pointers(const struct process_handle *process)
 {
-	return runtime_has_option(process->pid, "+PreserveFramePointer");
+	return !runtime_has_option(process->pid, "+PreserveFramePointer") &&
+	       runtime_maps(process->pid, "/libjvm.so");
 }
 
 static enum symbol_language live_runtime(const struct process_handle *process)
@@ -75,8 +78,12 @@ const char *runtime_advice(const struct process_handle *process)
 {
 	switch (live_runtime(process)) {
 	case SYMBOL_JAVA:
-		return keeps_frame_pointers(process) ? JVM_ATTACH
-						     : JVM_FRAME_POINTER ", and " JVM_ATTACH;
+		if (process->refuses_attach)
+			return JVM_DUMP_AT_EXIT;
+		/* Once it has gone, its options are not known. */
+		return runtime_has_option(process->pid, "+PreserveFramePointer") ? JVM_ATTACH
+										 : JVM_ATTACH
+			       "; whole stacks need java -XX:+PreserveFramePointer";
 	case SYMBOL_JAVASCRIPT:
 		return process->jitdump
 			       ? "--perf-prof writes names late, 2 MB at a time; " NODE_FLAGS
@@ -100,7 +107,7 @@ const char *runtime_check(const struct process_handle *process)
 
 	if (!has_perf_map(process) && !runtime_maps(process->pid, dump))
 		return runtime_advice(process);
-	if (live_runtime(process) == SYMBOL_JAVA && !keeps_frame_pointers(process))
+	if (runtime_lacks_frame_pointers(process))
 		return JVM_FRAME_POINTER;
 	return NULL;
 }

@@ -18,6 +18,9 @@ const char *runtime_advice(const struct process_handle *process);
  */
 const char *runtime_check(const struct process_handle *process);
 
+/* Whether it is a live JVM that was started without -XX:+PreserveFramePointer. */
+bool runtime_lacks_frame_pointers(const struct process_handle *process);
+
 /* Whether the text is in the live process's list of mappings, or among its options. */
 bool runtime_maps(pid_t pid, const char *text);
 bool runtime_has_option(pid_t pid, const char *text);

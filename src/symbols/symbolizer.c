@@ -170,8 +170,8 @@ struct symbol_result symbolize_file(struct symbolizer *symbolizer, struct binary
 	return end_lookup(symbolizer, source);
 }
 
-static struct source *begin_jit_lookup(struct symbolizer *symbolizer,
-				       struct process_handle *process)
+struct symbol_result symbolize_jit(struct symbolizer *symbolizer, struct process_handle *process,
+				   uint64_t address, struct time_span when)
 {
 	struct source *source = begin_lookup(symbolizer, (struct source_key){ process->id, true });
 
@@ -180,19 +180,6 @@ static struct source *begin_jit_lookup(struct symbolizer *symbolizer,
 			jit_names_create(process, symbolizer->options.jvm_attach, symbolizer->log);
 	if (source->batch != symbolizer->batch)
 		jit_names_update(source->jit);
-	return source;
-}
-
-void symbolizer_follow_jit(struct symbolizer *symbolizer, struct process_handle *process)
-{
-	end_lookup(symbolizer, begin_jit_lookup(symbolizer, process));
-}
-
-struct symbol_result symbolize_jit(struct symbolizer *symbolizer, struct process_handle *process,
-				   uint64_t address, struct time_span when)
-{
-	struct source *source = begin_jit_lookup(symbolizer, process);
-
 	jit_names_find(source->jit, address, when, &symbolizer->frames);
 	return end_lookup(symbolizer, source);
 }
@@ -251,10 +238,11 @@ void symbolizer_next_batch(struct symbolizer *symbolizer)
 	kernel_names_next_batch(symbolizer->kernel);
 	for (size_t i = symbolizer->sources.len; i-- > 0;) {
 		struct source *source = table_at(&symbolizer->sources, i);
+		bool retired = source->jit ? jit_names_is_retired(source->jit)
+					   : native_names_is_retired(source->native);
 
-		if (symbolizer->batch - source->batch > MAX_IDLE_BATCHES ||
-		    (source->jit ? jit_names_is_retired(source->jit)
-				 : native_names_is_retired(source->native)))
+		/* A process is retired just before its last samples are named. */
+		if (symbolizer->batch - source->batch > (retired ? 1 : MAX_IDLE_BATCHES))
 			drop_source(symbolizer, source);
 	}
 	if (symbolizer->vmlinux)

@@ -79,12 +79,6 @@ struct symbol_result symbolize_file(struct symbolizer *symbolizer, struct binary
 				    uint64_t offset);
 struct symbol_result symbolize_jit(struct symbolizer *symbolizer, struct process_handle *process,
 				   uint64_t address, struct time_span when);
-/*
- * Reads what the process has written of its JIT code and, under `jvm_attach`, first has a JVM
- * write it. symbolize_jit() does so too; this is for a caller that names addresses later, when
- * the process may have gone.
- */
-void symbolizer_follow_jit(struct symbolizer *symbolizer, struct process_handle *process);
 struct symbol_result symbolize_kernel(struct symbolizer *symbolizer, uint64_t address,
 				      struct time_span when);
 /* Whether the kernel's own image holds the address, whose name therefore never changes. */
