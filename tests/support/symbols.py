@@ -6,11 +6,12 @@ import re
 import shutil
 import socket
 import subprocess
+import time
 from collections import namedtuple
 from pathlib import Path
 
 from .needs import need, need_program
-from .product import BUILD, ROOT, make
+from .product import BUILD, ROOT, make, record
 from .workloads import SOURCES
 
 Named = namedtuple("Named", "frames stderr")
@@ -110,5 +111,34 @@ def free_port():
 def debuginfod_environment(folder, port):
     environment = {name: value for name, value in os.environ.items()
                    if "proxy" not in name.lower()}
+    folder.mkdir(exist_ok=True)
     return {**environment, "DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
             "DEBUGINFOD_CACHE_PATH": str(folder / "cache"), "DEBUGINFOD_RETRY_LIMIT": "0"}
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.02)
+
+
+def wait_until_mapped(process, text):
+    maps = Path(f"/proc/{process.pid}/maps")
+    wait_until(lambda: str(text) in maps.read_text(), f"{text} is mapped")
+
+
+def profile(*args, **options):
+    """The user stacks of a short run, at a rate that gives enough of them."""
+    return record("-F", 999, "-U", *args, **options)
+
+
+def profile_running(process, *args):
+    """Profiles a process that runs on, for as long as it takes to use some CPU time."""
+    script = ('used() { cut -d")" -f2 /proc/$0/stat | cut -d" " -f13; }; goal=$(($(used) + 30));'
+              'while [ $(used) -lt $goal ]; do sleep 0.1; done')
+    return profile("-p", process.pid, *args, "--", "sh", "-c", script, process.pid)
+
+
+def shell(script, *args):
+    return "--", "sh", "-ec", script, "sh", *args
