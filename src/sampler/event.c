@@ -69,6 +69,11 @@ void event_deinit(struct event *event)
 	*event = (struct event){ 0 };
 }
 
+bool event_is_uprobe(const struct event *event)
+{
+	return event->class == EVENT_PROBE && text_starts_with(event->name, "uprobe:");
+}
+
 size_t event_name_length(const char *list)
 {
 	size_t length = strcspn(list, ",/");

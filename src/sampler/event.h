@@ -67,6 +67,7 @@ int event_init_counted(struct event *event, const char *name, const struct targe
 		       struct error *err);
 void event_deinit(struct event *event);
 
+bool event_is_uprobe(const struct event *event);
 /* The length of the first name in "a,b,c". A comma between a PMU's slashes does not end one. */
 size_t event_name_length(const char *list);
 /* Whether a counter's source can be opened on `cpu`. */

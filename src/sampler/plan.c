@@ -166,6 +166,21 @@ static void plan_stacks(struct sampler_plan *plan, const struct sampling_setting
 		plan->config.hash_seed = clock_monotonic();
 }
 
+/* A uprobe fires before its function has made a frame, so the chain leaves out the caller. */
+static int check_uprobe_stacks(const struct sampler_plan *plan,
+			       const struct sampling_settings *settings, const struct log *log,
+			       struct error *err)
+{
+	if (!event_is_uprobe(&plan->event) || settings->kernel_only)
+		return 0;
+	if (settings->unwind == UNWIND_METHOD_FP)
+		return error_set(err, "at a uprobe, frame pointers skip the function's caller; "
+				      "leave out --unwind fp");
+	if (plan->config.user_stack == USER_STACK_HELPER)
+		log_warning(log, "on this kernel, the probed function's direct caller is left out");
+	return 0;
+}
+
 static int add_hierarchy(struct sampler_config *config, uint32_t hierarchy, struct error *err)
 {
 	for (uint32_t i = 0; i < config->hierarchy_count; i++) {
@@ -299,6 +314,8 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	if (plan_event(plan, request, log, err) < 0 || plan_filter(plan, request, err) < 0)
 		return -1;
 	plan_stacks(plan, &request->settings, log);
+	if (check_uprobe_stacks(plan, &request->settings, log, err) < 0)
+		return -1;
 	config->python = !request->settings.no_python && !plan->legacy &&
 			 config->user_stack != USER_STACK_NONE &&
 			 config->user_stack != USER_STACK_HELPER;

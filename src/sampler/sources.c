@@ -8,7 +8,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "sampler/machine.h"
 #include "sampler/perf.h"
 #include "sampler/sideband.h"
@@ -65,6 +64,9 @@ static int open_traced(struct sources *sources, size_t index, pid_t pid, struct 
 	if (cpus_online(&online, err) < 0)
 		return -1;
 	fd = perf_open(&attr, pid, pid < 0 ? (int)cpus_limit(&online) - 1 : -1, 0);
+	/* A process whose main thread has exited cannot be named to perf. */
+	if (fd < 0 && errno == ESRCH && pid > 0)
+		fd = perf_open(&attr, -1, (int)cpus_limit(&online) - 1, 0);
 	if (fd < 0)
 		return perf_error(err, errno, &attr, source->name);
 	return attach(sources, fd, NO_CPU, index, err);
@@ -75,9 +77,8 @@ struct sources *sources_create(const struct sampler_plan *plan, const struct pro
 {
 	struct sources *sources = xmalloc(sizeof(*sources));
 	/* A uprobe for the whole machine makes every process that maps the file take the trap. */
-	bool one_process = plan->event.class == EVENT_PROBE &&
-			   text_starts_with(plan->event.name, "uprobe:") && target->pids.len == 1 &&
-			   !target->follow_children;
+	bool one_process =
+		event_is_uprobe(&plan->event) && target->pids.len == 1 && !target->follow_children;
 
 	*sources = (struct sources){ plan, programs, target, .frequency = plan->frequency };
 	programs_control(programs)->sample_ns =
