@@ -4,10 +4,8 @@ command_list catalog_commands(void)
 {
 	command_list list = { 0 };
 
-	for (size_t i = 0; !commands[i] || commands[i]->name; i++) {
-		if (commands[i])
-			array_push(&list, commands[i]);
-	}
+	for (size_t i = 0; commands[i]; i++)
+		array_push(&list, commands[i]);
 	return list;
 }
 

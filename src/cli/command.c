@@ -1,18 +1,13 @@
 #include "cli/command.h"
 
-#define OPTIONAL __attribute__((weak))
-
-extern const struct command command_record OPTIONAL, command_render OPTIONAL,
-	command_collapse OPTIONAL, command_report OPTIONAL, command_diff OPTIONAL,
-	command_top OPTIONAL, command_stat OPTIONAL, command_list OPTIONAL, command_agent OPTIONAL,
-	command_doctor OPTIONAL, command_completion OPTIONAL;
-
-static const struct command last = { .name = NULL };
+extern const struct command command_record, command_render, command_collapse, command_report,
+	command_diff, command_top, command_stat, command_list, command_agent, command_doctor,
+	command_completion;
 
 const struct command *const commands[] = {
 	&command_record, &command_render, &command_collapse,   &command_report,
 	&command_diff,	 &command_top,	  &command_stat,       &command_list,
-	&command_agent,	 &command_doctor, &command_completion, &last,
+	&command_agent,	 &command_doctor, &command_completion, NULL,
 };
 
 #define AT(field) offsetof(struct common_options, field)

@@ -54,10 +54,8 @@ static void write_group(struct writer *out, const struct option_group *group, co
 static void write_commands(struct writer *out)
 {
 	writer_string(out, "\nCommands (each has its own --help):\n");
-	for (size_t i = 0; !commands[i] || commands[i]->name; i++) {
-		if (commands[i])
-			writer_printf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
-	}
+	for (size_t i = 0; commands[i]; i++)
+		writer_printf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
 }
 
 void help_write(struct writer *out, const struct command *command, bool overview)

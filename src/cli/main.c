@@ -27,8 +27,8 @@ static void fill_closed_streams(void)
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; !commands[i] || commands[i]->name; i++) {
-		if (commands[i] && strcmp(commands[i]->name, name) == 0)
+	for (size_t i = 0; commands[i]; i++) {
+		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
 	}
 	return NULL;
@@ -88,7 +88,7 @@ int main(int argc, char **argv)
 	struct error err = { 0 };
 	int code;
 
-	if (argc < 1 || !command)
+	if (argc < 1)
 		return EXIT_USAGE;
 	alloc_set_failure_handler(out_of_memory);
 	fill_closed_streams();
