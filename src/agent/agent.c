@@ -13,9 +13,6 @@
 #include "base/units.h"
 #include "export/pprof.h"
 
-/* A larger difference from the session's clock means that the time was set, or the machine slept.
- */
-#define MAX_CLOCK_SKEW_NS (2 * NS_PER_S)
 #define SESSION_NICENESS (-10)
 
 struct agent {
@@ -29,8 +26,6 @@ struct agent {
 	label_pair_list labels;
 	char *host_label;
 	struct profile *profile; /* of the interval under way */
-	uint64_t wall_offset_ns; /* the wall clock less the monotonic one, modulo 2^64 */
-	uint64_t clock_shift_ns; /* what the session's times lack, likewise */
 	uint64_t interval_end_ns;
 	int niceness; /* as it was started */
 	bool metrics_failing;
@@ -143,27 +138,13 @@ void agent_destroy(struct agent *agent)
 	free(agent);
 }
 
-/* The session reads the wall clock once, and an agent outlives many a change to it. */
-static void follow_wall_clock(struct agent *agent)
-{
-	uint64_t offset = clock_wall() - clock_monotonic();
-	uint64_t step = offset - agent->wall_offset_ns;
-
-	if (llabs((int64_t)step) < MAX_CLOCK_SKEW_NS)
-		return;
-	agent->clock_shift_ns += step;
-	agent->wall_offset_ns = offset;
-}
-
 static void store_interval(struct agent *agent)
 {
 	AUTO_PTR(profile) struct profile *profile = agent->profile;
 	AUTO(writer_deinit) struct writer file = { 0 };
-	struct profile_info *info = &profile->info;
+	const struct profile_info *info = &profile->info;
 
 	agent->profile = profile_create();
-	follow_wall_clock(agent);
-	info->start_ns += agent->clock_shift_ns;
 	agent->interval_end_ns = info->start_ns + info->duration_ns;
 	label_pairs_apply(&agent->labels, profile);
 	pprof_write(profile, &file);
@@ -269,7 +250,6 @@ int agent_run(struct agent *agent, int stop_fd, struct error *err)
 	struct session_stats stats;
 	int result;
 
-	agent->wall_offset_ns = clock_wall() - clock_monotonic();
 	if (session_start(agent->session, err) < 0)
 		return -1;
 	setpriority(PRIO_PROCESS, 0, agent->niceness);

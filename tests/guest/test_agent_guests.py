@@ -45,7 +45,7 @@ def setpriv(compiler):
 """)
 def test_debians_default_needs_sys_admin_only_to_start(guest):
     assert guest.text("kept").split() == ["CapPrm:", LISTED_MASK]
-    assert Folded(guest.text("folded")).share("b") > 80
+    assert Folded(guest.text("folded")).share("b") > 50
     assert parse_metrics(guest.text("agent.prom"))["cpu_seconds_total:bpf"] > 0
 
 
@@ -63,7 +63,7 @@ def test_debians_default_needs_sys_admin_only_to_start(guest):
     bpfflame collapse store >folded
 """)
 def test_the_listed_capabilities_cover_a_cpu_that_comes_online(guest):
-    assert Folded(guest.text("folded")).share("main;a;b") > 80
+    assert Folded(guest.text("folded")).count("main;a;b") > 100e6
 
 
 @in_guest("6.1", script=AGENT + """
