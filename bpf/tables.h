@@ -92,7 +92,8 @@ static __always_inline long walk_frame(struct scratch *scratch, const struct unw
 	struct frames *frames = &scratch->lists[LIST_USER];
 	enum unwind_outcome outcome = UNWIND_MAX_DEPTH;
 
-	if (frames->depth < config.max_depth && frames_push(frames, scratch->walk.address))
+	if (frames->depth < config.max_depth &&
+	    frames_push(frames, walk_frame_address(&scratch->walk, rule)))
 		outcome = walk_step(&scratch->walk, rule, NULL);
 	scratch->outcome = outcome;
 	return FRESH(scratch->outcome) != UNWIND_CONTINUE;
