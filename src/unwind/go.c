@@ -68,7 +68,9 @@ static enum role find_role(struct gopclntab *table, const struct go_function *fu
 				return roles[i].role;
 		}
 	}
-	if (function->flags & GO_FUNCTION_TOP_FRAME)
+	/* A program's entry jumps to rt0_go; a shared library's is called. */
+	if ((function->flags & GO_FUNCTION_TOP_FRAME) ||
+	    (text_starts_with(name, "_rt0_") && !strstr(name, "_lib")))
 		return ROLE_ROOT;
 	return function->flags & GO_FUNCTION_WRITES_SP ? ROLE_SWITCH : ROLE_PLAIN;
 }

@@ -102,10 +102,11 @@ def matches(pattern):
     return lambda frames: is_whole(frames) and bool(re.search(f";{run}", ";".join(frames) + ";"))
 
 
-def assert_scene(profile, scene, least=99):
+def assert_scene(profile, scene, busy=50):
+    """`busy` is the least percentage of the samples that the scene's work must have."""
     worker, pattern = SCENES[scene]
-    assert profile.share(worker) > 50, profile
-    assert profile.share(matches(pattern), of=worker) >= least, profile
+    assert profile.share(worker) > busy, profile
+    assert profile.share(matches(pattern), of=worker) >= 99, profile
     assert_none_wrong(profile, worker, pattern)
 
 

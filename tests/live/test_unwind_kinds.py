@@ -1,0 +1,138 @@
+"""Each kind of stack and of binary, unwound in the kernel and in user space."""
+
+import json
+import platform
+import subprocess
+
+import pytest
+
+from support.needs import need_program
+from support.product import BUILD, Folded, make, record
+from support.unwinding import (
+    SCENES, assert_none_wrong, assert_scene, build_go, copy_with_sections_filled, is_whole, matches,
+)
+from support.workloads import build
+
+pytestmark = pytest.mark.usefixtures("live")
+only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="is about x86")
+both_modes = pytest.mark.parametrize("mode", ["auto", "copy"])
+OPTIONS = ("-F", 997, "--no-inline")
+
+
+def scenes(*flags, compiler="gcc"):
+    return build("odd_stacks.c", "-fno-builtin", *flags, compiler=compiler)
+
+
+def run_scene(scene, *options, program=None, ms=200):
+    return record(*OPTIONS, *options, "--", program or scenes(), scene, ms)
+
+
+def assert_whole_but_for_copies(profile, match, of):
+    """A copy holds one stack, so the few samples that were deferred may end where theirs does."""
+    copies = profile.stats["outcomes"]["snapshot_end"]
+    assert profile.count(of) > 2 * copies, profile
+    assert profile.count(match) >= 0.98 * profile.count(of) - copies, profile
+
+
+@both_modes
+@pytest.mark.parametrize("scene", [scene for scene in SCENES if scene != "signal-stack"])
+def test_each_kind_of_stack_is_whole(scene, mode):
+    profile = run_scene(scene, "--unwind", mode)
+    assert_scene(profile, scene)
+    on_user_stack = profile.stats["counted"] - profile.stats["outcomes"]["no_user_stack"]
+    if mode == "copy":
+        assert profile.stats["deferred"] == on_user_stack
+    else:
+        assert profile.stats["deferred"] < on_user_stack / 2
+    leaf = {"vdso": "vdso", "kernel": "_[k]", "plt": "@plt"}.get(scene, "leaf")
+    assert profile.count(lambda frames: leaf in frames[-1] and is_whole(frames)) > 0, profile
+
+
+def test_the_kernel_walks_off_a_signal_stack():
+    worker, pattern = SCENES["signal-stack"]
+    assert_whole_but_for_copies(run_scene("signal-stack", ms=400), matches(pattern), of=worker)
+
+
+def test_a_copy_ends_at_a_signal_stack_and_says_so():
+    profile = run_scene("signal-stack", "--unwind", "copy")
+    assert_none_wrong(profile, *SCENES["signal-stack"])
+    assert profile.share("handler;work;leaf") > 50
+    assert profile.stats["outcomes"]["snapshot_end"] >= profile.count("leaf")
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", "-static"), ("musl-gcc", ""), ("musl-gcc", "-static"),
+    pytest.param("gcc", "-m32 -idirafter /usr/include/x86_64-linux-gnu", marks=only_on_x86),
+])
+@pytest.mark.parametrize("scene", ["signal", "thread", "vdso"])
+def test_static_musl_and_32_bit_programs_are_whole(scene, compiler, flags):
+    assert_scene(run_scene(scene, program=scenes(*flags.split(), compiler=compiler)), scene)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_realigned_frames_and_alloca_are_whole_under_two_signals(compiler):
+    profile = record(*OPTIONS, "--", build("frame_shapes.c", compiler=compiler), 200_000_000)
+    stack = ("main outermost realigned_with_alloca realigned with_alloca large_frame many_arguments"
+             " * through_library * compare * info_handler * plain_handler in_handler")
+    assert profile.share(matches(stack), of="in_handler") >= 99, profile
+
+
+@only_on_x86
+def test_a_frameless_leafs_caller_is_there_although_frame_pointers_skip_it():
+    program = scenes("-fno-omit-frame-pointer")
+    assert_scene(run_scene("leaf", program=program), "leaf")
+    assert run_scene("leaf", "--unwind", "fp", program=program).share("main;leaf", of="leaf") > 99
+
+
+def test_frame_pointers_alone_give_the_stack_of_a_program_that_keeps_them():
+    profile = run_scene("leaf", "--unwind", "fp", program=scenes("-O0"))
+    assert profile.share("main;work;leaf", of="leaf") > 99
+    assert profile.stats["deferred"] == profile.stats["table_pages_built"] == 0
+
+
+@pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",)])
+def test_go_is_whole_stripped_or_not_and_across_its_system_stack(flags):
+    profile = record(*OPTIONS, "--", build_go("go_stacks.go", *flags))
+    top = "runtime.goexit runtime.main main.main main.repeat"
+    assert profile.share(matches(f"{top} main.compute main.leaf"), of="main.leaf") > 99, profile
+    assert_whole_but_for_copies(profile, matches(f"{top} main.readClock time.Now"), of="time.now")
+    assert profile.count(matches(f"{top} main.allocate * runtime.systemstack ?")) > 0, profile
+    assert_whole_but_for_copies(profile, is_whole, of=lambda frames: True)
+
+
+@only_on_x86
+@pytest.mark.parametrize("flags", [(), ("-buildmode=pie", "-ldflags=-s -w")])
+def test_cgo_is_whole_into_c_and_back(flags):
+    profile = record(*OPTIONS, "--", build_go("cgo_stacks.go", *flags, CGO_ENABLED="1"))
+    into_c = "runtime.goexit runtime.main main.main main.callC ? runtime.cgocall runtime.asmcgocall"
+    back = f"{into_c} ? ? crosscall2 runtime.cgocallback * main.goCallback main.goLeaf"
+    assert_whole_but_for_copies(profile, matches(f"{into_c} ?"), of="runtime.asmcgocall")
+    assert_whole_but_for_copies(profile, matches(back), of="main.goLeaf")
+
+
+@pytest.mark.parametrize("byte", [0x01, 0xFF])
+def test_a_corrupt_eh_frame_costs_that_files_frames_and_nothing_else(byte, tmp_path):
+    broken = copy_with_sections_filled(scenes(), tmp_path / "broken", [".eh_frame"], byte)
+    script = f"{broken} leaf 200; {scenes()} thread 200"
+    profile = record(*OPTIONS, "--", "sh", "-c", script)
+    assert profile.count("broken;[truncated];leaf") > 100, profile
+    assert profile.share(matches(SCENES["thread"][1]), of="thread_main;work;leaf") == 100
+    assert profile.count("thread_main") > 100 and profile.stats["lost"] == 0
+    assert profile.stats["outcomes"]["unsupported_rule"] >= profile.count("broken;[truncated];leaf")
+
+
+def test_a_build_without_the_kernels_walker_copies_every_stack(tmp_path):
+    folder, stats = BUILD / "no-tables", tmp_path / "stats.json"
+    make("UNWIND_TABLES=0", "OPTIONAL=0", "CFLAGS=-O0", folder=folder)
+    command = [folder / "bpfflame", "-fF997", "--stats", stats, "--", scenes(), "signal", "200"]
+    profile = Folded(subprocess.check_output(command, text=True))
+    assert_scene(profile, "signal")
+    assert json.loads(stats.read_text())["deferred"] >= profile.count("leaf")
+
+
+def test_javascript_is_whole_through_generated_code_and_v8s_built_ins():
+    script = """const fib = (n) => (n < 2 ? n : fib(n - 1) + fib(n - 2));
+        while (process.cpuUsage().user < 1e6) JSON.stringify([9, 19].map(fib).join().split(','));"""
+    profile = record(*OPTIONS, "--", need_program("node"), "-e", script)
+    assert profile.share(is_whole) >= 98, profile
+    assert profile.stats["lost"] == profile.stats["outcomes"]["ring_full"] == 0
