@@ -38,7 +38,7 @@ FRAME static void right(unsigned long path, int depth, int rights)
 
 int main(int argc, char **argv)
 {
-	double until = argument(argc, argv, 1, 1000);
+	double until = thread_ms() + argument(argc, argv, 1, 1000);
 
 	while (thread_ms() < until) {
 		for (int i = 0; i < 200; i++)

@@ -18,7 +18,7 @@ FRAME static void ten(unsigned long unit)
 
 int main(int argc, char **argv)
 {
-	double until = argument(argc, argv, 1, 1000);
+	double until = thread_ms() + argument(argc, argv, 1, 1000);
 
 	/* Rounds of varied length, so that no sampling rate falls in step with them. */
 	while (thread_ms() < until) {

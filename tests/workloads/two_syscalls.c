@@ -21,7 +21,7 @@ FRAME static void randomizer(void)
 
 int main(int argc, char **argv)
 {
-	double until = argument(argc, argv, 1, 1000);
+	double until = thread_ms() + argument(argc, argv, 1, 1000);
 	int fd = open("/dev/zero", O_RDONLY);
 
 	while (thread_ms() < until) {

@@ -45,9 +45,11 @@ def qemu_command(guest: Guest, kernel: Path, initramfs: Path) -> list[str]:
         # Emulated even where /dev/kvm exists: under some hypervisors, nested guests hang.
         machine = ["qemu-system-x86_64", "-accel", "tcg"]
         console = "ttyS0"
-    # A busy host makes the emulated timer look broken, and self-tests only cost time.
+    # On a busy host the emulated timer looks broken, and perf interrupts look slow enough for the
+    # kernel to lower its frequency limit. Self-tests only cost time.
     arguments = (f"console={console} quiet panic=-1 oops=panic no_timer_check mitigations=off "
-                 f"cryptomgr.notests {guest.kernel_arguments}")
+                 f"sysctl.kernel.perf_cpu_time_max_percent=0 cryptomgr.notests "
+                 f"{guest.kernel_arguments}")
     return [*machine, "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio",
             "-no-reboot", "-smp", str(guest.cpus), "-m", str(guest.memory_mb),
             "-kernel", str(kernel), "-initrd", str(initramfs), "-append", arguments]
