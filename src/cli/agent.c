@@ -36,7 +36,7 @@ static const struct option agent_options[] = {
 	{ "metrics-file", 0, "FILE", option_string, FIELD(metrics_path),
 	  "Write Prometheus metrics here after each interval" },
 	{ "duration", 'd', "TIME", option_duration, FIELD(duration_ns),
-	  "Stop after this long (default at SIGINT or SIGTERM)" },
+	  "Stop after this long (default: at SIGINT or SIGTERM)" },
 };
 
 static const struct option push_options[] = {

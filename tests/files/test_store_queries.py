@@ -9,7 +9,7 @@ import pytest
 
 from support.needs import need_program
 from support.product import Folded, bpfflame
-from support.stored import Pprof, file_name, write_profile
+from support.stored import Pprof, counts_by_stack, file_name, profiles_in, total, write_profile
 
 AT_0310 = 1896059400  # 2030-01-31 03:10:00 UTC
 VERSION_1 = Path(__file__).parent / "store-v1"
@@ -131,6 +131,20 @@ def test_bad_requests_name_their_cause(store, tmp_path):
     assert "choose one side" in run("collapse", store, code=1).stderr
     (store / "bpfflame-store").write_text("bpfflame store 2\n")
     assert "upgrade bpfflame" in collapse(store, code=1).stderr
+
+
+def test_a_store_that_the_first_release_wrote_still_opens():
+    """Never regenerate these files: they stand for the stores that users have."""
+    profiles = profiles_in(VERSION_1)
+    folded = collapse(VERSION_1, "--no-annotate")
+    assert folded.stderr == "" and folded.total == 2226
+    assert folded.stacks == {
+        ("contained", *frames): count for frames, count in counts_by_stack(profiles).items()}
+    assert Folded(run("collapse", VERSION_1).stdout).total == total(profiles, 1)
+    later = collapse(VERSION_1, "--since", "2026-12-25T07:19:16Z", "--label", "pod=db-0",
+                     "--label", "host=node-1", "--group-by", "container")
+    assert later.count("db;_start") == later.total == total(profiles[1:], frame="db_work")
+    assert later.count("clock_gettime;__vdso_clock_gettime;entry_SYSCALL_64_after_hwframe_[k]")
 
 
 def test_memory_does_not_grow_with_files_or_processes(tmp_path):
