@@ -38,13 +38,13 @@ def medians(profilers: Sequence[Callable[[], Cost]], runs: int) -> list[Cost]:
 
 @contextmanager
 def running(*command: object) -> Iterator["subprocess.Popen[bytes]"]:
-    """A process in the background, which Ctrl-C ends."""
+    """A process in the background, until the block ends."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL,
                           stderr=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 def measure(command: Words, output: Path, seconds: float = 0) -> Cost:
