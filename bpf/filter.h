@@ -117,25 +117,30 @@ static __always_inline bool is_target(struct task_struct *task)
 	return !config.ignored_pid || task_pid(task) != config.ignored_pid;
 }
 
-SEC("tp_btf/sched_process_fork")
+/* Raw tracepoints, here and in watch.h: for a BTF one, libbpf would parse all the kernel's types.
+ */
+SEC("raw_tp/sched_process_fork")
 int on_fork(__u64 *args)
 {
-	struct task_struct *parent = (void *)args[0], *child = (void *)args[1];
-	struct selector key = { .id = task_tid(child), .kind = SELECT_TID };
-	__u64 start_time = child->start_time;
+	struct task_struct *child = (void *)args[1];
+	__u32 pid = BPF_CORE_READ(child, tgid), tid = BPF_CORE_READ(child, pid);
+	struct selector key = { .id = tid, .kind = SELECT_TID };
+	__u64 start_time = BPF_CORE_READ(child, start_time);
 
+	if (config.pid_namespace)
+		key.id = pid_in_our_namespace((__u64)BPF_CORE_READ(child, thread_pid));
 	/* A new task that has a target's ID is a stranger. */
 	if (selecting(SELECT_TID))
 		bpf_map_delete_elem(&selectors, &key);
-	if (!selecting(SELECT_PID) || child->pid != child->tgid)
+	if (!selecting(SELECT_PID) || tid != pid)
 		return 0;
 	key.kind = SELECT_PID;
 	bpf_map_delete_elem(&selectors, &key);
 	if (!config.follow_children)
 		return 0;
-	key.id = child->tgid;
+	key.id = pid;
 	key.kind = SELECT_DESCENDANT;
-	if (!matches_pid(parent))
+	if (!matches_pid(current_task()))
 		bpf_map_delete_elem(&selectors, &key);
 	else if (bpf_map_update_elem(&selectors, &key, &start_time, BPF_ANY))
 		atomic_add(&control.unfollowed, 1);
@@ -143,17 +148,17 @@ int on_fork(__u64 *args)
 }
 
 /* Not at exit, because a process still has its memory to tear down after that. */
-SEC("tp_btf/sched_process_free")
+SEC("raw_tp/sched_process_free")
 int on_free(__u64 *args)
 {
 	struct task_struct *task = (void *)args[0];
-	struct selector key = { .id = task->tgid, .kind = SELECT_DESCENDANT };
+	struct selector key = { .id = BPF_CORE_READ(task, tgid), .kind = SELECT_DESCENDANT };
 	__u64 *start_time;
 
-	if (task->pid != task->tgid)
+	if ((__u32)BPF_CORE_READ(task, pid) != key.id)
 		return 0;
 	start_time = bpf_map_lookup_elem(&selectors, &key);
-	if (start_time && *start_time == task->start_time)
+	if (start_time && *start_time == BPF_CORE_READ(task, start_time))
 		bpf_map_delete_elem(&selectors, &key);
 	return 0;
 }

@@ -47,7 +47,7 @@ static __always_inline bool watch_process(struct task_struct *task, struct proce
 	return is_new;
 }
 
-SEC("tp_btf/vm_unmapped_area")
+SEC("raw_tp/vm_unmapped_area")
 int on_map(__u64 *args)
 {
 	struct task_struct *task = current_task();

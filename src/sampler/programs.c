@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "published.h"
+#include "sampler/kernel_types.h"
 #include "sampler/machine.h"
 #include "unwind.h"
 
@@ -49,12 +50,16 @@ static int forward_log(enum libbpf_print_level level, const char *format, va_lis
 	return 0;
 }
 
-static bool open_object(struct programs *programs, const struct sampler_plan *plan)
+/* `types` is a file that will hold the kernel's types by the time the object is loaded. */
+static bool open_object(struct programs *programs, const struct sampler_plan *plan, int types)
 {
-	if (plan->legacy && (programs->legacy = sampler_legacy_bpf__open())) {
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+
+	if (plan->legacy && (programs->legacy = sampler_legacy_bpf__open_opts(&options))) {
 		programs->object = programs->legacy->obj;
 		programs->legacy->rodata->config = plan->config;
-	} else if (!plan->legacy && (programs->modern = sampler_bpf__open())) {
+	} else if (!plan->legacy && (programs->modern = sampler_bpf__open_opts(&options))) {
 		programs->object = programs->modern->obj;
 		programs->modern->rodata->config = plan->config;
 	}
@@ -171,10 +176,13 @@ static int attach(struct programs *programs, struct bpf_program *program, struct
 
 static int load(struct programs *programs, const struct sampler_plan *plan, struct error *err)
 {
+	AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
 	struct bpf_program *program;
 
-	if (!open_object(programs, plan))
+	if (types < 0 || !open_object(programs, plan, types))
 		return machine_explain_bpf(err, errno, "cannot open the BPF programs");
+	if (kernel_types_save(bpf_object__btf(programs->object), types) < 0)
+		return machine_explain_bpf(err, errno, "cannot read the kernel's BTF");
 	size_maps(programs, plan);
 	bpf_object__for_each_program(program, programs->object)
 		bpf_program__set_autoload(program, is_needed(plan, bpf_program__name(program)));

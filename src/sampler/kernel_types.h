@@ -1,0 +1,17 @@
+/*
+ * The part of the kernel's BTF that our programs' relocations can refer to.
+ *
+ * libbpf copies the kernel's 100,000 types and searches all of them once for each struct that a
+ * program reads, which is over a third of the cost of starting. One pass here leaves it a few
+ * dozen.
+ */
+#pragma once
+
+#include <bpf/btf.h>
+
+#include "base/writer.h"
+
+/* Writes raw BTF. What it cannot understand, it passes on whole. */
+void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, struct writer *out);
+/* The same for the running kernel, into a file. Returns 0, or -1 with errno set. */
+int kernel_types_save(const struct btf *ours, int fd);
