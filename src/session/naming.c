@@ -4,8 +4,6 @@
 #include "session/syscalls.h"
 #include "session/timeline.h"
 
-#define FRAME_NAME_UNSAMPLED "[unsampled]"
-
 enum {
 	MAX_CACHED_ADDRESSES = 1 << 18
 };
