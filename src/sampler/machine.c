@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "sampler/kernel_version.h"
+#include "sampler/perf.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 /* The kernel's PROC_USER_INIT_INO: the same on every machine. */
@@ -91,19 +92,32 @@ int machine_check_privileges(struct error *err)
 	return error_set(err, "profiling needs root, or %s; run it with sudo", missing);
 }
 
-int machine_check_lockdown(struct error *err)
+/* Asks for a task that cannot exist, so the answer is ESRCH unless something refuses earlier. */
+static int errno_for_sampling(uint64_t sample_type)
+{
+	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .sample_type = sample_type,
+					      .sample_regs_intr = 1 };
+	AUTO_CLOSE int fd = perf_open(&attr, INT32_MAX, -1, 0);
+
+	return fd < 0 ? errno : 0;
+}
+
+/* Containers seldom mount securityfs. The same lockdown forbids sampling the kernel's registers. */
+static bool is_locked_down(void)
 {
 	AUTO_FREE char *mode = file_read("/sys/kernel/security/lockdown");
 
-	/* Containers seldom mount securityfs. */
-	if (!mode) {
-		AUTO_FREE char *arguments = file_read("/proc/cmdline");
+	if (mode)
+		return strstr(mode, "[confidentiality]");
+	return errno_for_sampling(PERF_SAMPLE_REGS_INTR) == EPERM && errno_for_sampling(0) == ESRCH;
+}
 
-		if (!arguments || !strstr(arguments, "lockdown=confidentiality"))
-			return 0;
-	} else if (!strstr(mode, "[confidentiality]")) {
+int machine_check_lockdown(struct error *err)
+{
+	if (!is_locked_down())
 		return 0;
-	}
 	return error_set(err,
 			 "the kernel is in confidentiality lockdown, which forbids reading its "
 			 "stacks; boot with lockdown=integrity");
