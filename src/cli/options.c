@@ -41,6 +41,13 @@ int option_number(void *field, const char *text, struct error *err)
 	return 0;
 }
 
+int option_percent(void *field, const char *text, struct error *err)
+{
+	if (option_number(field, text, err) < 0 || *(double *)field <= 0 || *(double *)field > 100)
+		return error_set(err, "'%s' is not a percentage above 0 and up to 100", text);
+	return 0;
+}
+
 int option_duration(void *field, const char *text, struct error *err)
 {
 	if (!units_parse_duration(text, false, field) || !*(uint64_t *)field)

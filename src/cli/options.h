@@ -47,8 +47,9 @@ option_parser option_string;   /* const char * */
 option_parser option_strings;  /* string_list: repeatable */
 option_parser option_count;    /* uint64_t, at least 1 */
 option_parser option_number;   /* double, finite and at least 0 */
+option_parser option_percent;  /* double, more than 0 and at most 100 */
 option_parser option_duration; /* uint64_t nanoseconds, more than 0 */
-option_parser option_delay; /* uint64_t nanoseconds; the unit is required */
+option_parser option_delay;    /* uint64_t nanoseconds; the unit is required */
 option_parser option_size;     /* uint64_t bytes, more than 0 */
 
 /* The position of `text` in "a|b|c", or an error that lists them. */

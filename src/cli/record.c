@@ -39,13 +39,6 @@ struct recording {
 	uint64_t start_cost_ns;
 };
 
-static int parse_overhead(void *field, const char *text, struct error *err)
-{
-	if (option_number(field, text, err) < 0 || *(double *)field <= 0 || *(double *)field > 100)
-		return error_set(err, "'%s' is not a percentage above 0", text);
-	return 0;
-}
-
 #define AT(field) offsetof(struct record_options, field)
 
 static const struct option length_options[] = {
@@ -53,7 +46,7 @@ static const struct option length_options[] = {
 	  "How long to sample: 30, 1.5, 500ms, 2m (default: until Ctrl-C or the target's exit)" },
 	{ "delay", 'D', "TIME", option_delay, AT(flags.session.delay_ns),
 	  "Skip the warm-up; needs a unit, as in 5s" },
-	{ "max-overhead", 0, "PERCENT", parse_overhead, AT(max_overhead),
+	{ "max-overhead", 0, "PERCENT", option_percent, AT(max_overhead),
 	  "Lower the frequency to stay within this share of the machine's CPU time" },
 	{ NULL, 'U', NULL, option_flag, AT(flags.session.sampling.user_only),
 	  "The same as --user-only" },
@@ -91,7 +84,8 @@ static int check(struct recording *run, struct error *err)
 	if (options->max_overhead > 0 && (sampling->period || (sampling->mode != SAMPLING_EVENT &&
 							       sampling->mode != SAMPLING_WALL)))
 		return usage_error(err, "--max-overhead needs sampling by frequency");
-	if (options->flags.session.symbols.jvm_attach && !run->command && !target_options_given(&options->target))
+	if (options->flags.session.symbols.jvm_attach && !run->command &&
+	    !target_options_given(&options->target))
 		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	code = target_options_resolve(&options->target, err);
 	if (code == EXIT_DONE)

@@ -48,7 +48,7 @@ static void print_totals(const struct run_summary *run, const struct log *log)
 	const struct session_stats *stats = run->stats;
 	uint64_t cost = stats->user_ns + stats->system_ns + stats->bpf_ns;
 	double overhead = percent(cost - run->start_cost_ns, stats->elapsed_ns * stats->cpus);
-	char rate[32] = "";
+	char rate[32] = "", share[64] = "";
 
 	if (stats->frequency)
 		snprintf(rate, sizeof(rate), " at %" PRIu64 " Hz", stats->frequency);
@@ -58,12 +58,12 @@ static void print_totals(const struct run_summary *run, const struct log *log)
 		 units_duration(stats->elapsed_ns).text,
 		 share_rounded_down(stats->whole, stats->taken),
 		 units_count(session_stats_lost(stats)).text);
-	log_note(
-		log,
-		"overhead: %.2f%% of the machine's CPU time (%s in all, %s of it in BPF), %s of memory",
-		overhead, units_duration(cost).text, units_duration(stats->bpf_ns).text,
-		units_size(stats->peak_rss_bytes).text);
-	/* Naming has a fixed cost, which says nothing of a short run. */
+	/* Naming has a fixed cost, which as a share says nothing of a short run. */
+	if (stats->elapsed_ns >= NS_PER_S)
+		snprintf(share, sizeof(share), " (%.2f%% of the machine's)", overhead);
+	log_note(log, "overhead: %s of CPU time%s, %s of it in BPF; %s of memory",
+		 units_duration(cost).text, share, units_duration(stats->bpf_ns).text,
+		 units_size(stats->peak_rss_bytes).text);
 	if (overhead > HIGH_OVERHEAD && stats->elapsed_ns > 5 * NS_PER_S &&
 	    !run->overhead_is_limited)
 		log_warning(log, "the overhead was above %d%%; %s", HIGH_OVERHEAD,

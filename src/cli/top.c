@@ -309,13 +309,6 @@ static int run(const struct invocation *invocation, struct error *err)
 	return sample(&top, err) < 0 ? EXIT_FAILED : finish(&top, err);
 }
 
-static int parse_overhead(void *field, const char *text, struct error *err)
-{
-	if (option_number(field, text, err) < 0 || *(double *)field <= 0 || *(double *)field > 100)
-		return error_set(err, "'%s' is not a percentage above 0", text);
-	return 0;
-}
-
 static void init(void *values)
 {
 	struct top_options *options = values;
@@ -340,7 +333,7 @@ static const struct option table[] = {
 	  "Quit after this long: 30, 1.5, 500ms, 2m" },
 	{ "delay", 'D', "TIME", option_delay, AT(session.session.delay_ns),
 	  "Skip the warm-up; the unit is required, as in 5s" },
-	{ "max-overhead", 0, "PERCENT", parse_overhead, AT(max_overhead),
+	{ "max-overhead", 0, "PERCENT", option_percent, AT(max_overhead),
 	  "Lower the frequency to stay within this share of the machine's CPU time" },
 	{ "interval", 0, "TIME", option_duration, AT(interval_ns), "Refresh this often (1s)" },
 	{ "window", 0, "TIME", option_duration, AT(window_ns),
