@@ -24,7 +24,7 @@ mkdir -m 777 store
 options="--dir store --interval 500ms -F 99 --max-overhead 100 --metrics-file store/agent.prom"
 """
 LISTED = ",".join(["-all", *(f"+{name}" for name in CAPABILITIES)])
-# PERFMON, BPF and CHECKPOINT_RESTORE are bits 38 to 40; SYSLOG 34, SYS_PTRACE 19, DAC_READ_SEARCH 2.
+# Their numbers in linux/capability.h.
 LISTED_MASK = f"{sum(1 << bit for bit in (2, 19, 34, 38, 39, 40)):016x}"
 
 

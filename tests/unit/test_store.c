@@ -179,40 +179,15 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TREE_TEST(only_an_exact_name_is_a_profiles),
-		TREE_TEST(frame_kinds_and_flags_keep_the_numbers_that_stored_files_hold){
-			static const enum frame_kind kinds[] = {
-				FRAME_PLAIN,
-				FRAME_GROUP,
-				FRAME_MARKER,
-				FRAME_KERNEL,
-				FRAME_NATIVE,
-				FRAME_CPP,
-				FRAME_RUST,
-				FRAME_GO,
-				FRAME_PYTHON,
-				FRAME_JIT,
-				FRAME_JAVA,
-				FRAME_JAVASCRIPT,
-				FRAME_EVENT,
-				FRAME_BLOCKED,
-				FRAME_RUNNABLE,
-			};
+		TREE_TEST(frame_kinds_and_flags_keep_the_numbers_that_stored_files_hold),
+		TREE_TEST(a_new_store_is_marked_and_closed_to_other_users),
+		TREE_TEST(a_second_agent_and_a_later_version_are_refused),
+		TREE_TEST(age_removes_an_earlier_runs_files_and_nobody_elses),
+		TREE_TEST(size_removes_the_oldest_and_keeps_the_newest_whatever_its_size),
+		TREE_TEST(profiles_that_cannot_be_written_wait_and_the_oldest_give_way),
+		TREE_TEST(a_repeated_time_overwrites_nothing),
+		TREE_TEST(a_store_that_is_deleted_is_made_and_locked_again),
+	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		assert_int_equal(kinds[i], i);
-	assert_int_equal(FRAME_INLINED, 1);
-	assert_int_equal(FRAME_SHOW_SOURCE, 2);
-}
-
-TEST(a_new_store_is_marked_and_closed_to_other_users),
-	TREE_TEST(a_second_agent_and_a_later_version_are_refused),
-	TREE_TEST(age_removes_an_earlier_runs_files_and_nobody_elses),
-	TREE_TEST(size_removes_the_oldest_and_keeps_the_newest_whatever_its_size),
-	TREE_TEST(profiles_that_cannot_be_written_wait_and_the_oldest_give_way),
-	TREE_TEST(a_repeated_time_overwrites_nothing),
-	TREE_TEST(a_store_that_is_deleted_is_made_and_locked_again),
-}
-;
-
-return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
