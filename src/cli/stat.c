@@ -91,7 +91,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 	const struct target_options *target = &run->options->target;
 	bool watch = !run->child.pid && (target->target.pids.len || target->target.tids.len);
 
-	while (clock_monotonic() < deadline) {
+	do {
 		struct pollfd fds[] = { { .fd = run->signals, .events = POLLIN },
 					{ .fd = run->child.pidfd, .events = POLLIN } };
 		uint64_t wake = watch ? MIN(deadline, clock_monotonic() + EXIT_CHECK_NS) : deadline;
@@ -101,7 +101,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 		if (run->signal || child_poll(&run->child) ||
 		    (watch && target_options_tasks_exited(target)))
 			return false;
-	}
+	} while (clock_monotonic() < deadline);
 	return true;
 }
 
@@ -190,6 +190,8 @@ static int run_stat(const struct invocation *invocation, struct error *err)
 
 	if (code != EXIT_DONE)
 		return code;
+	if (options->interval_ns && options->interval_ns < 10 * NS_PER_MS)
+		return usage_error(err, "--interval must be 10ms or more");
 	if (counter_sites_check(&options->target.target, err) < 0)
 		return EXIT_USAGE;
 	run.file = atomic_file_open(path, err);

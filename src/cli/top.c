@@ -101,13 +101,11 @@ static int show(struct top *top, struct error *err)
 	if (before)
 		writer_char(&out, '\n');
 	table_write_plain(&out, &model, top->options->rows);
-	if (writer_flush(&out, err) == 0)
+	if (writer_flush(&out, NULL) == 0)
 		return 0;
 	/* A reader that has had enough, as `head` does, is no failure. */
 	top->has_quit = out.failure == EPIPE;
-	if (top->has_quit)
-		*err = (struct error){ 0 };
-	return top->has_quit ? 0 : -1;
+	return top->has_quit ? 0 : error_errno(err, out.failure, "cannot write to standard output");
 }
 
 static int end_interval(struct top *top, struct error *err)
@@ -182,7 +180,9 @@ static int sample(struct top *top, struct error *err)
 			if (end_interval(top, err) < 0 || show(top, err) < 0 ||
 			    govern(top, err) < 0)
 				return -1;
-			next = MAX(next + options->interval_ns, now + options->interval_ns / 2);
+			/* However slow a refresh is, keys and signals get their turn after it. */
+			next = MAX(next + options->interval_ns,
+				   clock_monotonic() + options->interval_ns / 2);
 		} else if (wait_once(top, MIN(next, end), true, err) < 0) {
 			return -1;
 		}
@@ -260,8 +260,9 @@ static int finish(struct top *top, struct error *err)
 		.overhead_is_limited = top->options->max_overhead > 0,
 	};
 
+	browser_destroy(TAKE_PTR(top->browser));
 	if (stats.taken)
-		summary_print(&summary, &top->notices.log);
+		summary_print(&summary, top->notices.real);
 	if (top->signal)
 		child_end(&top->child, top->signal);
 	if (top->child.exited)

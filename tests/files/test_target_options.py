@@ -28,6 +28,7 @@ NO_TASK = str(2**22 + 1)
     (["-u", "root"], 2, "counters cannot follow a user"),
     (["--comm", "nginx"], 2, "counters cannot follow a process name"),
     (["-D", "5"], 2, "unit"),
+    (["-I", "1ns"], 2, "10ms or more"),
 ])
 def test_a_bad_target_is_refused(flags, code, words):
     result = bpfflame("stat", "-d", "1ms", *flags, code=code)

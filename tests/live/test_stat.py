@@ -28,7 +28,7 @@ def test_software_counters_agree_with_perf_stat(tmp_path):
     theirs_file = tmp_path / "perf.csv"
     events = "task-clock,page-faults,context-switches"
     script = f"{build('spin.c')} 300; {build('events.c')} faults 20000; " \
-        "for i in $(seq 200); do sleep 0.001; done"
+        "for i in $(seq 600); do sleep 0.001; done"
     result = bpfflame("stat", "--json", "-e", events, "sh", "-c", script,
                       prefix=[need_program("perf"), "stat", "-x,", "-o", theirs_file, "-e", events])
     ours = values(json.loads(result.stdout))

@@ -72,7 +72,8 @@ def test_z_forgets_the_samples_so_far(top, spin):
 
 
 def test_a_commands_last_profile_stays_and_its_output_does_not_reach_the_screen(top):
-    tui = top("--cumulative", "--", "sh", "-c", f"echo $((6*7))noise; {build('spin.c')} 400; exit 5")
+    script = f"echo $((6*7))noise; {build('spin.c')} 400; exit 5"
+    tui = top("--cumulative", "--", "sh", "-c", script)
     tui.expect("The target has exited")
     tui.expect(HOT_ROW)
     assert tui.press("q").restored_exit_code() == 5
@@ -84,6 +85,13 @@ def test_quitting_ends_the_command(top, tmp_path):
     tui.expect(HOT_ROW)
     assert tui.press("q").restored_exit_code() == 0
     assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
+
+
+def test_the_summary_is_left_on_the_restored_screen(top, spin):
+    tui = top("-p", spin.pid, "--syscalls")
+    tui.expect("clock_gettime")
+    assert tui.press("q").restored_exit_code() == 0
+    tui.expect(r"^clock_gettime +[\d,]+ ")
 
 
 def test_piped_it_prints_plain_tables():
