@@ -15,7 +15,7 @@ export default [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
       ],
-      // export/html.c joins the modules by leaving out whole lines.
+      // export/html.c joins the modules as text.
       "no-restricted-syntax": [
         "error",
         "ExportDefaultDeclaration",

@@ -44,7 +44,7 @@ export class Graph {
     /** @param {MouseEvent} event */
     const nodeAt = ({ offsetX, offsetY }) => {
       const fromRoot = this.offset + (this.isIcicle ? offsetY : scroller.clientHeight - offsetY);
-      return boxAt(this.rows[Math.floor(fromRoot / this.rowHeight)], offsetX)?.node ?? null;
+      return boxAt(this.rows[Math.floor(fromRoot / this.rowHeight)], offsetX + 0.5)?.node ?? null;
     };
     canvas.onmousemove = (event) => {
       this.point(nodeAt(event));
@@ -133,10 +133,20 @@ export class Graph {
       rows,
       topOf: (depth) => this.topOf(depth),
       height: clientHeight,
-      current: this.current,
       spotlight: this.spotlight,
     });
     this.paintMs = performance.now() - began;
+    this.outline(rows);
+  }
+
+  /** The cursor is an element over the canvas, so moving it draws no frame again. Returns its box. */
+  outline(rows = this.rows) {
+    const box = rows[this.current?.depth ?? -1]?.find(({ node }) => node === this.current);
+    byId("cursor").hidden = !box;
+    if (!box) return null;
+    const place = { left: box.x, top: this.topOf(box.node.depth), width: box.width, height: this.rowHeight - 1 };
+    for (const [name, pixels] of Object.entries(place)) byId("cursor").style.setProperty(name, `${Math.round(pixels)}px`);
+    return box;
   }
 
   /** @param {TreeNode | null} node */
@@ -145,7 +155,7 @@ export class Graph {
     if (node === this.current) return;
     this.current = node;
     this.canvas.style.cursor = node ? "pointer" : "";
-    this.paint();
+    this.outline();
   }
 
   /** Dims the functions that fail the test. @param {((fn: number) => boolean) | null} test */
@@ -172,9 +182,8 @@ export class Graph {
   /** Moves the cursor. @param {number} right -1, 0 or 1 @param {number} up -1, 0 or 1 */
   move(right, up) {
     const { zoomed } = this.app.view;
-    const from =
-      this.rows[this.current?.depth ?? -1]?.some((box) => box.node === this.current) &&
-      this.current;
+    this.scroller.focus({ preventScroll: true });
+    const from = this.outline()?.node;
     if (!from) return this.reveal(zoomed);
     /** @param {number} depth */
     const nodesAt = (depth) =>

@@ -11,7 +11,6 @@ import { fitText } from "./layout.js";
  * @property {Box[][]} rows
  * @property {(depth: number) => number} topOf
  * @property {number} height Of the canvas.
- * @property {import("./tree.js").TreeNode | null} current Under the pointer or the keyboard's cursor.
  * @property {((fn: number) => boolean) | null} spotlight Other functions are dimmed.
  */
 
@@ -59,14 +58,15 @@ function makeHatching(context) {
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Scene} scene */
-export function paintGraph(context, { profile, view, rows, topOf, height, current, spotlight }) {
+export function paintGraph(context, { profile, view, rows, topOf, height, spotlight }) {
   const { css, rowHeight } = frameFont(profile.header);
+  const density = devicePixelRatio;
   const weak = themeColor("weak");
   const hatching = view.weights.before && makeHatching(context);
   /** @param {string} text */
   const measure = (text) => context.measureText(text).width;
   /** @param {number} x */
-  const snap = (x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+  const snap = (x) => Math.round(x * density) / density;
   Object.assign(context, { font: css, textBaseline: "middle", strokeStyle: themeColor("text") });
 
   rows.forEach((row, depth) => {
@@ -75,7 +75,7 @@ export function paintGraph(context, { profile, view, rows, topOf, height, curren
     for (const box of row) {
       const { node } = box;
       const x = snap(box.x);
-      const span = Math.max(snap(box.x + box.width) - x, 1 / devicePixelRatio);
+      const span = Math.max(snap(box.x + box.width) - x, 1 / density);
       const width = span > 3 ? span - 1 : span;
       const faded = spotlight ? !spotlight(node.fn) : depth < view.zoomed.depth;
       // A crowd is never less than a pixel wide, so it is as pale as it is overdrawn.
@@ -95,14 +95,8 @@ export function paintGraph(context, { profile, view, rows, topOf, height, curren
         context.fillStyle = faded ? weak : FRAME_TEXT;
         context.fillText(label, x + TEXT_INSET, y + rowHeight / 2);
       }
-      if (node === current || (node.fn && node.fn === view.selected && !box.crowd)) {
-        const line = (context.lineWidth = node === current ? 2 : 1);
-        context.strokeRect(
-          x + line / 2,
-          y + line / 2,
-          Math.max(width - line, 0),
-          rowHeight - 1 - line,
-        );
+      if (node.fn && node.fn === view.selected && !box.crowd) {
+        context.strokeRect(x + 0.5, y + 0.5, width - 1, rowHeight - 2);
       }
     }
   });

@@ -51,6 +51,7 @@ export class PathNames {
     /** @param {number} s */
     const isOnPath = (s) =>
       s >= first &&
+      tree.weights.size[s] > 0 &&
       starts[s + 1] - starts[s] >= depth &&
       this.hash(frames, starts[s], starts[s] + depth) === hash;
     const stack = depth > 0 ? tree.order.find(isOnPath) : undefined;

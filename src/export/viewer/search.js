@@ -58,7 +58,7 @@ export class Matches {
       const hash = paths.hash(stacks.frames, from, from + depth);
       if (sort === "time" && hash !== last) places.clear();
       last = hash;
-      if (!depth) continue;
+      if (!depth || !weights.size[stack]) continue;
       if (!places.has(hash)) places.set(hash, this.list.push({ stack, depth, size: 0 }) - 1);
       this.list[places.get(hash)].size += weights.size[stack];
     }

@@ -48,7 +48,7 @@ export class SearchBox {
   describe() {
     const { matches, tree, zoomed, weights, paths } = this.app.view;
     if (!matches) return this.input.value ? "Not a valid regular expression" : "";
-    if (!matches.weightIn(tree.root, weights.size)) return "No match";
+    if (!matches.deepest.some(Boolean)) return "No match";
     const share = formatShare(matches.weightIn(tree.root, weights.value), weights.wholeValue);
     const parts = [`${share} matched`];
     if (weights.before) {

@@ -11,7 +11,8 @@ export function sumFunctions({ frames, starts }, members, weights, functionCount
   const self = new Float64Array(functionCount);
   const total = new Float64Array(functionCount);
   const countedIn = new Int32Array(functionCount).fill(-1);
-  for (const stack of members) {
+  for (let i = 0; i < members.length; i++) {
+    const stack = members[i];
     const weight = weights[stack];
     const end = starts[stack + 1];
     if (end > starts[stack]) self[frames[end - 1]] += weight;
@@ -25,26 +26,43 @@ export function sumFunctions({ frames, starts }, members, weights, functionCount
 }
 
 /**
- * The functions next to `fn`, heaviest first, as [function, weight].
- * @param {Stacks} stacks @param {Int32Array} members @param {Float64Array} weights
- * @param {number} fn @param {-1 | 1} side -1 for callers, and 1 for callees.
- * @returns {[number, number][]}
+ * The direct callers and callees of `fn`, each heaviest first, as [function, weight].
+ * @param {Stacks} stacks @param {(stack: number) => number | null} weightOf Null leaves one out.
+ * @param {number} fn @param {number} functionCount
  */
-export function sumNeighbours({ frames, starts }, members, weights, fn, side) {
-  /** @type {Map<number, {weight: number, countedIn: number}>} */
-  const found = new Map();
-  for (const stack of members) {
-    const end = starts[stack + 1] - Math.max(side, 0);
-    for (let at = starts[stack] - Math.min(side, 0); at < end; at++) {
-      if (frames[at] !== fn) continue;
-      let sum = found.get(frames[at + side]);
-      if (!sum) found.set(frames[at + side], (sum = { weight: 0, countedIn: -1 }));
-      if (sum.countedIn !== stack) sum.weight += weights[stack];
-      sum.countedIn = stack;
-    }
+export function sumNeighbours({ frames, starts }, weightOf, fn, functionCount) {
+  const [callers, callees] = [new Tally(functionCount), new Tally(functionCount)];
+  const used = frames.subarray(0, starts.at(-1));
+  for (let at = used.indexOf(fn), stack = 0; at >= 0; at = used.indexOf(fn, at + 1)) {
+    while (starts[stack + 1] <= at) stack++;
+    const weight = weightOf(stack);
+    if (weight === null) continue;
+    if (at > starts[stack]) callers.add(frames[at - 1], stack, weight);
+    if (at + 1 < starts[stack + 1]) callees.add(frames[at + 1], stack, weight);
   }
-  const pairs = [...found].map(
-    ([other, { weight }]) => /** @type {[number, number]} */ ([other, weight]),
-  );
-  return pairs.sort((a, b) => b[1] - a[1] || a[0] - b[0]);
+  return { callers: callers.ranked(), callees: callees.ranked() };
+}
+
+class Tally {
+  /** @param {number} functionCount */
+  constructor(functionCount) {
+    this.sums = new Float64Array(functionCount);
+    this.countedIn = new Int32Array(functionCount).fill(-1);
+    /** @type {number[]} */
+    this.found = [];
+  }
+
+  /** @param {number} fn @param {number} stack @param {number} weight */
+  add(fn, stack, weight) {
+    if (this.countedIn[fn] < 0) this.found.push(fn);
+    if (this.countedIn[fn] !== stack) this.sums[fn] += weight;
+    this.countedIn[fn] = stack;
+  }
+
+  /** @returns {[number, number][]} */
+  ranked() {
+    const { sums, found } = this;
+    found.sort((a, b) => Math.abs(sums[b]) - Math.abs(sums[a]) || a - b);
+    return found.map((fn) => [fn, sums[fn]]);
+  }
 }

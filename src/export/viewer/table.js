@@ -30,9 +30,18 @@ export function functionRow(app, fn, ...cells) {
   return row;
 }
 
+/** A share of the profile, or a change in it. @param {App} app @param {number} value */
+export function shareCell({ view: { weights, unit } }, value) {
+  const whole = weights.wholeValue || weights.wholeBefore;
+  const cell = meter((weights.before ? formatChange : formatShare)(value, whole), value / whole);
+  cell.title = (value < 0 ? "−" : "") + formatAmount(unit, Math.abs(value));
+  cell.classList.toggle("zero", !value);
+  return cell;
+}
+
 /** In a differential profile the sums are changes. @param {App} app */
 function sumZoomed({ profile, view: { tree, zoomed, stacks, weights } }) {
-  const members = tree.stacksOf(zoomed).slice().sort();
+  const members = tree.stacksOf(zoomed);
   /** @param {Float64Array} values */
   const sum = (values) => sumFunctions(stacks, members, values, profile.functions.length);
   const sums = sum(weights.value);
@@ -91,16 +100,6 @@ export class FunctionTable {
     return rank.startsWith("-") ? listed.reverse() : listed;
   }
 
-  /** @param {number} value */
-  cell(value) {
-    const { weights, unit } = this.app.view;
-    const whole = weights.wholeValue || weights.wholeBefore;
-    const cell = meter((weights.before ? formatChange : formatShare)(value, whole), value / whole);
-    cell.title = (value < 0 ? "−" : "") + formatAmount(unit, Math.abs(value));
-    cell.classList.toggle("zero", !value);
-    return cell;
-  }
-
   update() {
     const { app, cached } = this;
     const { zoomed, matches, coloring, selected } = app.view;
@@ -111,7 +110,7 @@ export class FunctionTable {
       const shown = listed.slice(0, this.limit);
       body.replaceChildren(
         ...shown.map((fn) =>
-          functionRow(app, fn, this.cell(sums.self[fn]), this.cell(sums.total[fn])),
+          functionRow(app, fn, shareCell(app, sums.self[fn]), shareCell(app, sums.total[fn])),
         ),
       );
     });

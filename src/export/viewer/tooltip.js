@@ -14,9 +14,13 @@ function factsOf({ profile, store, view }, node) {
   const { unit, weights, tree, zoomed } = view;
   /** @param {string} name @param {number} value @param {number} whole */
   const fact = (name, value, whole) => [name, formatAmount(unit, value), formatShare(value, whole)];
+  /** @param {number} change */
+  const signed = (change) => (change < 0 ? "−" : "+") + formatAmount(unit, Math.abs(change));
+  // Merged from the leaves, what ends in a frame is not its own time.
+  const hasSelf = store.state.merge !== "leaf" && !store.state.callers;
+  const self = tree.selfOf(node, weights.value);
   if (weights.before) {
     const change = node.value - node.before;
-    const amount = (change < 0 ? "−" : "+") + formatAmount(unit, Math.abs(change));
     const ratio = !node.before
       ? "new"
       : !node.value
@@ -25,14 +29,12 @@ function factsOf({ profile, store, view }, node) {
     return [
       fact("Before", node.before, weights.wholeBefore),
       fact("After", node.value, weights.wholeValue),
-      ["Change", amount, ratio],
+      ["Change", signed(change), ratio],
+      ...(hasSelf ? [["Of that, self", signed(self - tree.selfOf(node, weights.before)), ""]] : []),
     ];
   }
   const facts = [fact("Total", node.value, weights.wholeValue)];
-  // Merged from the leaves, what ends in a frame is not its own time.
-  if (store.state.merge !== "leaf" && !store.state.callers) {
-    facts.push(fact("Self", tree.selfOf(node), weights.wholeValue));
-  }
+  if (hasSelf) facts.push(fact("Self", self, weights.wholeValue));
   if (zoomed.depth && node.depth > zoomed.depth) {
     facts.push(["Of the zoomed frame", "", formatShare(node.value, zoomed.value)]);
   }

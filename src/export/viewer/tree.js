@@ -41,14 +41,21 @@ export class Tree {
     this.stacks = stacks;
     this.weights = weights;
     this.sort = sort;
-    this.order = Int32Array.from(weights.size.keys()).filter(
-      (stack) => weights.size[stack] > 0 && !stacks.dropped[stack],
-    );
+    const order = new Int32Array(weights.size.length);
+    let count = 0;
+    for (let stack = 0; stack < order.length; stack++) if (this.has(stack)) order[count++] = stack;
+    this.order = order.subarray(0, count);
     /** The function that each stack of `order` goes on to, or 0 where it ends. */
     this.next = new Int32Array(this.order.length);
     this.scratch = new Int32Array(this.order.length);
     this.counts = new Int32Array(functionCount);
     this.root = this.makeNode(null, 0, 0, this.order.length);
+  }
+
+  /** In a differential tree, a stack with no width still counts in the change. @param {number} stack */
+  has(stack) {
+    const { value, before } = this.weights;
+    return Boolean(value[stack] || before?.[stack]) && !this.stacks.dropped[stack];
   }
 
   /** The stacks that pass through a node. @param {TreeNode} node */
@@ -122,11 +129,11 @@ export class Tree {
     return (node.children = parts.filter((part) => part.fn));
   }
 
-  /** The value of the stacks that end in a node. @param {TreeNode} node */
-  selfOf(node) {
+  /** The weight of the stacks that end in a node. @param {TreeNode} node @param {Float64Array} weights */
+  selfOf(node, weights) {
     const { starts } = this.stacks;
     return this.stacksOf(node).reduce(
-      (sum, s) => (starts[s + 1] - starts[s] === node.depth ? sum + this.weights.value[s] : sum),
+      (sum, s) => (starts[s + 1] - starts[s] === node.depth ? sum + weights[s] : sum),
       0,
     );
   }

@@ -21,6 +21,8 @@ export function browserTest(name, body) {
   test(name, { skip, timeout: 180000 }, async (t) => {
     const opened = [];
     const faults = [];
+    let fail;
+    const crash = new Promise((_, reject) => (fail = reject));
     const usual = { viewport: { width: 1300, height: 800 }, reducedMotion: "reduce" };
     const open = async (file, { hash = "", ...options } = {}) => {
       browser ??= await launchChromium();
@@ -29,7 +31,7 @@ export function browserTest(name, body) {
         ? browser.newPage({ ...usual, ...options })
         : context.newPage());
       opened.push(page);
-      page.on("pageerror", (error) => faults.push(error.stack));
+      page.on("pageerror", fail);
       page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
       page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
       page.on(
@@ -40,7 +42,7 @@ export function browserTest(name, body) {
       return page;
     };
     try {
-      await body(open, t);
+      await Promise.race([body(open, t), crash]);
     } finally {
       for (const page of opened) await page.close();
     }

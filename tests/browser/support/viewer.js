@@ -38,7 +38,7 @@ export class Viewer {
   tooltip() {
     return this.page.evaluate(() => {
       const { hidden, innerText } = document.getElementById("tooltip");
-      return hidden ? null : innerText.replace(/\s+/g, " ");
+      return hidden ? null : innerText.replace(/\s+/g, " ").trim();
     });
   }
 
