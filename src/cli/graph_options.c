@@ -1,5 +1,6 @@
 /* flamegraph.pl's flags. */
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "cli/output.h"
 #include "export/name_attr.h"
@@ -97,8 +98,13 @@ static int parse_encoding(void *field, const char *text, struct error *err)
 static int parse_name_attr(void *field, const char *text, struct error *err)
 {
 	AUTO(name_attrs_deinit) struct name_attrs attrs = { 0 };
+	struct stat status;
+	/* A pipe can be read only once. */
+	bool is_pipe = stat(text, &status) == 0 && S_ISFIFO(status.st_mode);
 
-	return name_attrs_load(&attrs, text, err) < 0 ? -1 : option_string(field, text, err);
+	if (!is_pipe && name_attrs_load(&attrs, text, err) < 0)
+		return -1;
+	return option_string(field, text, err);
 }
 
 static int parse_consistent(void *field, UNUSED const char *text, struct error *err)

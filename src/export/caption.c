@@ -1,5 +1,6 @@
 #include "export/caption.h"
 
+#include <math.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -72,6 +73,14 @@ static void write_run(struct writer *out, const struct profile *profile)
 		writer_string(next_part(out), units_duration(info->duration_ns).text);
 }
 
+/* As when "before" was scaled, and its total is no longer what was recorded. */
+static bool has_equal_totals(const struct profile *profile)
+{
+	double after = profile_total(profile, 1);
+
+	return fabs(profile_total(profile, 0) - after) <= 1e-9 * after;
+}
+
 void caption_write_subtitle(struct writer *out, const struct profile *profile,
 			    const struct graph_options *options)
 {
@@ -85,7 +94,9 @@ void caption_write_subtitle(struct writer *out, const struct profile *profile,
 		return;
 	}
 	write_run(&line, profile);
-	if (profile->differential) {
+	if (profile->differential && has_equal_totals(profile)) {
+		writer_string(next_part(&line), "before and after, compared at the same total of ");
+	} else if (profile->differential) {
 		writer_string(next_part(&line), "before: ");
 		write_total(&line, profile, 0, &unit);
 		writer_string(next_part(&line), "after: ");

@@ -15,10 +15,11 @@ EMBED(viewer_page_style, "src/export/viewer/page.css");
 #define MODULES(X)                                                                            \
 	X(dom)                                                                                \
 	X(format)                                                                             \
-	X(decode) X(stacks) X(weights) X(tree) X(path) X(stats) X(search) X(state) X(view)    \
-		X(colors) X(layout) X(paint) X(tooltip) X(actions) X(menu) X(graph) X(crumbs) \
-			X(table) X(neighbours) X(timeline) X(toolbar) X(searchbox) X(legend)  \
-				X(export) X(keys) X(main)
+	X(decode)                                                                             \
+	X(stacks) X(weights) X(tree) X(path) X(stats) X(search) X(state) X(view) X(colors)    \
+		X(layout) X(paint) X(tooltip) X(actions) X(menu) X(graph) X(crumbs) X(table)  \
+			X(neighbours) X(timeline) X(toolbar) X(searchbox) X(legend) X(export) \
+				X(keys) X(main)
 
 #define EMBED_MODULE(name) EMBED(viewer_##name, "src/export/viewer/" #name ".js");
 #define MODULE_TEXT(name) viewer_##name,

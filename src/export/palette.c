@@ -29,7 +29,7 @@ static const struct {
 } categories[PALETTE_CATEGORY_COUNT] = {
 	[FRAME_PLAIN] = { "other", { 27, 30, 92, 67 }, { 203, 24, 80, 74 } },
 	[FRAME_GROUP] = { "group", { 218, 10, 16, 80 }, { 218, 10, 16, 80 } },
-	[FRAME_MARKER] = { "lost or truncated", { 0, 0, 0, 66 }, { 0, 0, 0, 66 } },
+	[FRAME_MARKER] = { "marker", { 0, 0, 0, 66 }, { 0, 0, 0, 66 } },
 	[FRAME_KERNEL] = { "kernel", { 209, 16, 72, 74 }, { 243, 18, 68, 80 } },
 	[FRAME_NATIVE] = { "native", { 27, 30, 92, 67 }, { 203, 24, 80, 74 } },
 	[FRAME_CPP] = { "C++", { 50, 8, 84, 63 }, { 186, 10, 58, 66 } },

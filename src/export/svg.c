@@ -75,7 +75,7 @@ static void add_kinds(const struct svg *svg, legend *entries)
 
 static legend make_legend(const struct svg *svg)
 {
-	static const char *const changes[] = { "less than before", "unchanged", "more" };
+	static const char *const changes[] = { "less", "same", "more than before" };
 	legend entries = { 0 };
 
 	if (svg->coloring == SVG_BY_CHANGE) {

@@ -139,8 +139,14 @@ browserTest("hostile names stay text in the SVG", async (open) => {
   assert.equal(await search(page, "\\]\\]>"), "Matched: 12.50% (0.00% of the zoomed frame)");
 });
 
-browserTest("an SVG 5,000 frames deep zooms and searches", async (open) => {
+browserTest("an SVG 5,000 frames deep opens at its root, zooms and searches", async (open) => {
   const page = await open(render("svg", `${"f;".repeat(4999)}leaf 3\nother 1\n`));
+  await page.waitForFunction(() =>
+    ["#frames rect", "#search"].every((selector) => {
+      const { top, bottom } = document.querySelector(selector).getBoundingClientRect();
+      return top > 0 && bottom < innerHeight;
+    }),
+  );
   await frame(page, "leaf").dispatchEvent("click");
   assert.equal(await search(page, "^f$"), "Matched: 75.00% (100.00% of the zoomed frame)");
 });

@@ -109,11 +109,11 @@ browserTest(
   },
 );
 
-browserTest("Copy name copies it", async (open) => {
+browserTest("Copy copies a function's name", async (open) => {
   const viewer = await Viewer.open(open, shop, {
     permissions: ["clipboard-read", "clipboard-write"],
   });
-  await viewer.menuAt(0.5, 4, "Copy name");
+  await viewer.menuAt(0.5, 4, "Copy");
   assert.equal(await viewer.page.evaluate(() => navigator.clipboard.readText()), "scan");
 });
 

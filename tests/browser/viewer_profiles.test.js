@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { browserTest } from "./support/browser.js";
-import { newPath, render } from "./support/product.js";
+import { bpfflame, newPath, render } from "./support/product.js";
 import { HOSTILE, HOSTILE_NAMES, SHOP, SHOP_CHANGE, WALL } from "./support/profiles.js";
 import { pprof, renderStore } from "./support/store.js";
 import { Viewer } from "./support/viewer.js";
@@ -59,6 +59,28 @@ browserTest("dragging over the strip of activity shows that range alone", async 
   assert.deepEqual(await viewer.folded(), ["main;phase2 4"]);
   await mouse.click(x + 0.6 * width, y + 9);
   assert.equal(await viewer.text("#amount"), "15 samples · 100.00%");
+});
+
+browserTest("a recording has a strip whose bars add up to its total", async (open, t) => {
+  if (process.getuid() && !process.env.CI) return t.skip("needs root, to load BPF programs");
+  const file = newPath("html");
+  bpfflame("-o", file, "--", "sh", "-c", "for i in 1 2 3; do head -c 30M /dev/zero | md5sum; sleep 1; done");
+  const viewer = await Viewer.open(open, file);
+  const count = async () => parseInt(await viewer.text("#amount"));
+  const total = await count();
+  assert.match(await viewer.text("#subtitle"), new RegExp(` at 99 Hz .* ${total} samples$`));
+  const bars = [];
+  for (;;) {
+    const range = await viewer.page.evaluate(() => location.hash);
+    await viewer.press("]");
+    if (range === (await viewer.page.evaluate(() => location.hash))) break;
+    bars.push(await count());
+  }
+  assert.ok(total > 0 && bars.length >= 2, `${bars}`);
+  assert.equal(bars.reduce((a, b) => a + b), total);
+  await viewer.click("#reset");
+  await viewer.page.selectOption("[aria-label=Process]", "comm=md5sum");
+  assert.ok((await viewer.folded()).every((line) => line.startsWith("md5sum;")));
 });
 
 browserTest("on-CPU, blocked and runnable time have their own colours", async (open) => {

@@ -17,7 +17,7 @@ import { sumFunctions } from "./stats.js";
  * @typedef {Required<Scheme> & {mode: string, modes: string[]}} Coloring
  */
 
-const NO_MODULE = 0xc9cdd6;
+const NEUTRAL = 0xc9cdd6;
 const LEGEND_MODULES = 10;
 
 /** @param {number} from @param {number} to @param {number} share */
@@ -78,7 +78,7 @@ function colorByModule({ header, functions, stacks, samples }, _, tone) {
   /** @param {string} module */
   const colorOf = (module) => {
     const rank = ranks.get(module);
-    if (rank === undefined) return NO_MODULE;
+    if (rank === undefined) return NEUTRAL;
     return blend(hues[rank % hues.length], 0xffffff, rank < LEGEND_MODULES ? 0 : 0.55);
   };
   return {
@@ -91,9 +91,8 @@ function colorByModule({ header, functions, stacks, samples }, _, tone) {
   };
 }
 
-/** @param {Profile} profile @param {Tree} tree @param {Tone} tone @returns {Scheme} */
-function colorByState(profile, tree, tone) {
-  const { header, functions } = profile;
+/** @param {Profile} profile @param {Tree} _ @param {Tone} tone @returns {Scheme} */
+function colorByState({ header, functions }, _, tone) {
   const shades = header.states.map(({ color }) =>
     byFunction((fn) => {
       const paleness =
@@ -102,7 +101,7 @@ function colorByState(profile, tree, tone) {
     }),
   );
   return {
-    ofFunction: colorByKind(profile, tree, tone).ofFunction,
+    ofFunction: () => tone(NEUTRAL),
     ofNode: ({ fn, value, blocked, runnable }) =>
       [value - blocked - runnable, blocked, runnable].flatMap((part, state) =>
         part > value * 1e-9
@@ -131,7 +130,7 @@ function colorByChange(profile, tree, tone) {
   const largest = largestChange(tree);
   const whole = tree.weights.wholeValue || tree.weights.wholeBefore;
   return {
-    ofFunction: colorByKind(profile, tree, tone).ofFunction,
+    ofFunction: () => tone(same),
     ofNode: ({ value, before }) => {
       const strength = Math.min(Math.abs(value - before) / (largest || 1), 1) ** 0.6;
       return [[tone(blend(same, value > before ? more : less, strength)), 1]];

@@ -41,9 +41,12 @@ export function formatChange(change, whole) {
 export function formatOffset(ms) {
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
-  if (seconds < 120) return `${Number((ms / 1000).toFixed(ms < 10000 ? 2 : 1))} s`;
-  if (minutes < 60) return `${minutes} min ${seconds % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (seconds < 60) return `${Number((ms / 1000).toFixed(ms < 10000 ? 2 : 1))} s`;
+  const text =
+    minutes < 60
+      ? `${minutes} min ${seconds % 60} s`
+      : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return text.replace(/ 0 \w+$/, "");
 }
 
 /** @param {string} path */

@@ -144,8 +144,14 @@ export class Graph {
     const box = rows[this.current?.depth ?? -1]?.find(({ node }) => node === this.current);
     byId("cursor").hidden = !box;
     if (!box) return null;
-    const place = { left: box.x, top: this.topOf(box.node.depth), width: box.width, height: this.rowHeight - 1 };
-    for (const [name, pixels] of Object.entries(place)) byId("cursor").style.setProperty(name, `${Math.round(pixels)}px`);
+    const place = {
+      left: box.x,
+      top: this.topOf(box.node.depth),
+      width: box.width,
+      height: this.rowHeight - 1,
+    };
+    for (const [name, pixels] of Object.entries(place))
+      byId("cursor").style.setProperty(name, `${Math.round(pixels)}px`);
     return box;
   }
 

@@ -34,12 +34,12 @@ function bindingsOf(app) {
     graph.reveal(node);
   };
   /** @type {Binding[]} */
-  const onFunction = functionActions(app, 0).map(({ key, hint }, at) => {
+  const onFunction = functionActions(app, 0).map(({ key, label, hint }, at) => {
     const run = () => {
       const fn = graph.current?.fn || app.view.selected;
       if (fn) functionActions(app, fn)[at].run();
     };
-    return [{ [key]: run }, hint];
+    return [{ [key]: run }, `${label}: ${hint}`];
   });
   return [
     [

@@ -19,7 +19,11 @@ export function openMenu(heading, items, x, y) {
   const buttons = items.map((item) =>
     make(
       "button",
-      { role: "menuitem", title: item.hint ?? "", onclick: () => pick(item) },
+      {
+        role: "menuitem",
+        title: item.hint ? `${item.label}: ${item.hint}` : "",
+        onclick: () => pick(item),
+      },
       make("span", {}, item.label),
       make("kbd", { hidden: !item.key, ariaHidden: "true" }, item.key ?? ""),
     ),

@@ -32,12 +32,18 @@ export function updateNeighbours(app) {
   byId("deselect").onclick = () => selectFunction(app, 0);
   byId("selected-actions").replaceChildren(
     ...functionActions(app, selected).map(({ label, hint, key, run }) =>
-      make("button", { title: `${hint} (${key})`, onclick: run }, label),
+      make("button", { title: `${label}: ${hint} (${key})`, onclick: run }, label),
     ),
   );
   /** @param {number} stack */
-  const weightOf = (stack) => (tree.has(stack) ? weights.value[stack] - (weights.before?.[stack] ?? 0) : null);
-  const { callers, callees } = sumNeighbours(stacks, weightOf, selected, app.profile.functions.length);
+  const weightOf = (stack) =>
+    tree.has(stack) ? weights.value[stack] - (weights.before?.[stack] ?? 0) : null;
+  const { callers, callees } = sumNeighbours(
+    stacks,
+    weightOf,
+    selected,
+    app.profile.functions.length,
+  );
   listNeighbours(app, "callers", callers);
   listNeighbours(app, "callees", callees);
 }

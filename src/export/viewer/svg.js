@@ -227,6 +227,7 @@
     const width = Math.min(fullWidth / 2, 36 * fontSize);
     set(holder, { x: MARGIN + fullWidth + 2 - width, y: 7, width, height: 2 * fontSize + 4 });
     holder.appendChild(html("div", { id: "controls" })).append(...controls);
+    if (standalone) addEventListener("scroll", () => set(holder, { y: 7 + scrollY }));
   }
 
   /** @param {Panel} panel */
@@ -291,6 +292,9 @@
   if (standalone) {
     addEventListener("keydown", onKey);
     addEventListener("hashchange", restore);
+    // One deep, rare stack can put the rest of the graph far below the window.
+    const below = panels[0].frames[0].rect.getBoundingClientRect().bottom - innerHeight;
+    if (below > 0) scrollBy(0, below + 5 * fontSize);
   }
   restore();
 })();

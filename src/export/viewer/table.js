@@ -31,11 +31,15 @@ export function functionRow(app, fn, ...cells) {
 }
 
 /** A share of the profile, or a change in it. @param {App} app @param {number} value */
-export function shareCell({ view: { weights, unit } }, value) {
+export function shareCell({ profile, view: { weights, unit } }, value) {
   const whole = weights.wholeValue || weights.wholeBefore;
   const cell = meter((weights.before ? formatChange : formatShare)(value, whole), value / whole);
   cell.title = (value < 0 ? "−" : "") + formatAmount(unit, Math.abs(value));
   cell.classList.toggle("zero", !value);
+  if (weights.before) {
+    const color = profile.header.changeColors[value > 0 ? 2 : 0];
+    cell.style.setProperty("--accent-wash", `#${color.toString(16)}55`);
+  }
   return cell;
 }
 

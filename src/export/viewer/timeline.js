@@ -89,9 +89,20 @@ export class Timeline {
   }
 
   update() {
-    const { bars, strip, hovered } = this;
+    if (this.bars.length < 2) return;
+    const { hovered } = this;
     const { weights, unit } = this.app.view;
-    if (bars.length < 2) return;
+    const told = this.anchor >= 0 ? this.range() : hovered >= 0 && { first: hovered, last: hovered };
+    const sum = told ? weights.bars.subarray(told.first, told.last + 1).reduce((a, b) => a + b) : 0;
+    byId("time-note").textContent = told
+      ? `${describeBars(this.app.profile, told.first, told.last)}: ${formatAmount(unit, sum)}`
+      : "Drag to choose a range";
+    this.paint();
+  }
+
+  paint() {
+    const { bars, strip, hovered } = this;
+    const { weights, coloring } = this.app.view;
     const height = strip.clientHeight;
     const context = freshContext(
       /** @type {HTMLCanvasElement} */ (strip.firstElementChild),
@@ -99,7 +110,8 @@ export class Timeline {
       height,
     );
     const range = this.range();
-    // A bar's height is a rate. That of a sliver, as at the end of a run, is too noisy to set the scale.
+    // A bar's height is a rate. That of a sliver, as at the end of a run, is too noisy to set
+    // the scale.
     const usual = bars.map((bar) => bar.covered).sort((a, b) => a - b)[bars.length >> 1];
     const highest = Math.max(
       ...bars.map((bar, at) => weights.bars[at] / Math.max(bar.covered, usual / 2, 1e-3)),
@@ -115,13 +127,14 @@ export class Timeline {
       const share = weights.bars[at] && Math.min(weights.bars[at] / bar.covered / highest, 1);
       const tall = share && Math.max(Math.round(share * (height - 3)), 1);
       const inside = !range || (at >= range.first && at <= range.last);
-      context.fillStyle = themeColor(at === hovered ? "accent" : inside ? "bar" : "line");
-      context.fillRect(left, height - tall, width > 3 ? width - 1 : width, tall);
+      const plain = at === hovered || !inside || coloring.mode !== "state";
+      const fills = plain ? [themeColor(at === hovered ? "accent" : inside ? "bar" : "line")] : coloring.legend.map(({ color }) => color);
+      let top = height;
+      fills.forEach((fill, state) => {
+        const part = plain ? tall : tall && (tall * weights.barsByState[state][at]) / weights.bars[at];
+        context.fillStyle = fill;
+        context.fillRect(left, (top -= part), width > 3 ? width - 1 : width, part);
+      });
     });
-    const told = this.anchor >= 0 ? range : hovered >= 0 && { first: hovered, last: hovered };
-    const sum = told ? weights.bars.subarray(told.first, told.last + 1).reduce((a, b) => a + b) : 0;
-    byId("time-note").textContent = told
-      ? `${describeBars(this.app.profile, told.first, told.last)}: ${formatAmount(unit, sum)}`
-      : "Drag to choose a range";
   }
 }

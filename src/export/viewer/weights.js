@@ -9,6 +9,7 @@
  * @property {Uint8Array | null} state An index into the header's states, in a wall-clock profile.
  * @property {number} wholeValue
  * @property {number} wholeBefore
+ * @property {Float64Array[]} barsByState
  * @property {Float64Array} bars The value of each bar, in the time range or not.
  */
 
@@ -51,10 +52,13 @@ export function weighStacks(profile, measure, filters, range, widths) {
   const value = new Float64Array(profile.stacks.dropped.length);
   const before = header.differential ? new Float64Array(value.length) : null;
   const bars = new Float64Array(header.bars.length || 1);
+  const state = statesOf(profile);
+  const barsByState = header.states.map(() => new Float64Array(bars.length));
   const values = samples.values[measure];
   for (let i = 0; i < values.length; i++) {
     if (!passes[samples.labels[i]]) continue;
     bars[samples.bar[i]] += values[i];
+    if (state) barsByState[state[samples.stack[i]]][samples.bar[i]] += values[i];
     if (samples.bar[i] < first || samples.bar[i] > last) continue;
     value[samples.stack[i]] += values[i];
     if (before) before[samples.stack[i]] += samples.values[0][i];
@@ -66,7 +70,7 @@ export function weighStacks(profile, measure, filters, range, widths) {
     size,
     value,
     before,
-    state: statesOf(profile),
+    state, barsByState,
     wholeValue: value.reduce((sum, part) => sum + part, 0),
     wholeBefore: before?.reduce((sum, part) => sum + part, 0) ?? 0,
     bars,
