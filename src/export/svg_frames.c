@@ -41,6 +41,12 @@ void svg_write_fitted(struct writer *out, const char *text, double room)
 	writer_string(out, "…");
 }
 
+/* The characters that fit in a frame. */
+static double room_in(const struct svg *svg, double width)
+{
+	return (width - TEXT_INSET) / (svg->options->font_size * svg->options->font_width);
+}
+
 static void state_shares(const struct call_weight *total, double shares[PALETTE_STATE_COUNT])
 {
 	shares[PALETTE_BLOCKED] = total->blocked / total->value;
@@ -133,6 +139,8 @@ static void write_rect(struct svg *svg, const struct call_node *node, bool vanis
 	writer_printf(svg->out,
 		      "<rect x=\"%.2f\" y=\"%.0f\" width=\"%.2f\" height=\"%d\" rx=\"2\" ", x, y,
 		      width, MAX((int)svg->options->frame_height - 1, 1));
+	if (room_in(svg, width) >= 3)
+		writer_string(svg->out, "class=\"named\" ");
 	if (split)
 		writer_printf(svg->out, "fill=\"url(#s%td)\"/>",
 			      node - svg->layout.tree.nodes.items);
@@ -198,7 +206,7 @@ static void write_frame(struct svg *svg, const struct svg_box *box, bool vanishe
 	const char *const *attrs = attributes_of(svg, box->node->frame)->values;
 	double pixels = (double)options->width - 2 * SVG_MARGIN;
 	double x = SVG_MARGIN + box->start / full * pixels, width = box->size / full * pixels;
-	double room = (width - TEXT_INSET) / (options->font_size * options->font_width);
+	double room = room_in(svg, width);
 	AUTO_FREE char *name = NULL;
 
 	svg->scratch.len = 0;

@@ -1,4 +1,4 @@
-// Each kind of profile in the viewer: with labels and times, wall-clock, differential, huge, hostile.
+// Each kind of profile in the viewer: labelled, timed, wall-clock, differential, huge, hostile.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { gunzipSync } from "node:zlib";
@@ -64,7 +64,14 @@ browserTest("dragging over the strip of activity shows that range alone", async 
 browserTest("a recording has a strip whose bars add up to its total", async (open, t) => {
   if (process.getuid() && !process.env.CI) return t.skip("needs root, to load BPF programs");
   const file = newPath("html");
-  bpfflame("-o", file, "--", "sh", "-c", "for i in 1 2 3; do head -c 30M /dev/zero | md5sum; sleep 1; done");
+  bpfflame(
+    "-o",
+    file,
+    "--",
+    "sh",
+    "-c",
+    "for i in 1 2 3; do head -c 30M /dev/zero | md5sum; sleep 1; done",
+  );
   const viewer = await Viewer.open(open, file);
   const count = async () => parseInt(await viewer.text("#amount"));
   const total = await count();
@@ -77,7 +84,10 @@ browserTest("a recording has a strip whose bars add up to its total", async (ope
     bars.push(await count());
   }
   assert.ok(total > 0 && bars.length >= 2, `${bars}`);
-  assert.equal(bars.reduce((a, b) => a + b), total);
+  assert.equal(
+    bars.reduce((a, b) => a + b),
+    total,
+  );
   await viewer.click("#reset");
   await viewer.page.selectOption("[aria-label=Process]", "comm=md5sum");
   assert.ok((await viewer.folded()).every((line) => line.startsWith("md5sum;")));

@@ -40,7 +40,10 @@ function countFrames(file) {
   return count;
 }
 
-/** Runs in the page. Notes how long after each click or key the next frame is painted, and the page is idle. */
+/**
+ * Runs in the page. Notes how long after each click or key the next frame is painted, and the page
+ * is idle.
+ */
 function watchInput() {
   const painted = () =>
     new Promise((resolve) =>

@@ -1,6 +1,9 @@
 // The changes that buttons, menus and keys can make.
 
-/** @typedef {import("./main.js").App} App @typedef {import("./tree.js").TreeNode} TreeNode */
+/**
+ * @typedef {import("./main.js").App} App
+ * @typedef {import("./tree.js").TreeNode} TreeNode
+ */
 
 /** @param {App} app @param {TreeNode} node */
 export function zoomTo({ profile, store, view }, node) {

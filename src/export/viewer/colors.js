@@ -11,7 +11,7 @@ import { sumFunctions } from "./stats.js";
  *
  * @typedef {object} Scheme
  * @property {(fn: number) => string} ofFunction
- * @property {(node: TreeNode) => [string, number][]} [ofNode] Colours from left to right, with shares.
+ * @property {(node: TreeNode) => [string, number][]} [ofNode] Colours, with their shares.
  * @property {LegendEntry[]} legend
  *
  * @typedef {Required<Scheme> & {mode: string, modes: string[]}} Coloring
@@ -59,7 +59,13 @@ function colorByKind({ header, functions }, _, tone) {
   };
 }
 
-/** Modules in order of their own time, with hues far apart. @param {Profile} profile @param {Tree} _ @param {Tone} tone @returns {Scheme} */
+/**
+ * Modules in order of their own time, with hues far apart.
+ * @param {Profile} profile
+ * @param {Tree} _
+ * @param {Tone} tone
+ * @returns {Scheme}
+ */
 function colorByModule({ header, functions, stacks, samples }, _, tone) {
   const hues = [
     0xf8a05c, 0x86bdf0, 0x86d19a, 0xc7a6f2, 0xf0d060, 0xf28e9b, 0x62cfcf, 0xb9cf62, 0xe9a2d8,

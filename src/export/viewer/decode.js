@@ -47,7 +47,7 @@ import { flattenStacks } from "./stacks.js";
  * @property {(key: string) => number} functionNamed Gives 0 where there is none.
  * @property {Map<string, string>[]} labelSets
  * @property {import("./stacks.js").Stacks} stacks
- * @property {{stack: Int32Array, labels: Int32Array, bar: Int32Array, values: Float64Array[]}} samples
+ * @property {Record<"stack" | "labels" | "bar", Int32Array> & {values: Float64Array[]}} samples
  */
 
 class ColumnReader {

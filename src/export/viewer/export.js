@@ -32,7 +32,11 @@ function foldedLines({ profile, view: { tree, zoomed, stacks, weights } }) {
   return tree.sort === "time" ? texts : texts.sort();
 }
 
-/** @param {Element} parent @param {string} tag @param {Record<string, string | number>} attributes */
+/**
+ * @param {Element} parent
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ */
 function addShape(parent, tag, attributes, text = "") {
   const shape = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
   for (const [name, value] of Object.entries(attributes)) {
@@ -80,7 +84,8 @@ function pictureOf({ profile, view, graph }) {
     const y = top + (graph.isIcicle ? depth : graph.rows.length - 1 - depth) * rowHeight;
     const group = addShape(page, "g", {});
     const was = view.weights.before ? `; was ${formatAmount(view.unit, before)}` : "";
-    const facts = `${formatAmount(view.unit, value)}, ${formatShare(value, view.weights.wholeValue)}${was}`;
+    const share = formatShare(value, view.weights.wholeValue);
+    const facts = `${formatAmount(view.unit, value)}, ${share}${was}`;
     const several = box.crowd && box.crowd.length > 1;
     let x = margin + box.x;
     addShape(
@@ -89,17 +94,17 @@ function pictureOf({ profile, view, graph }) {
       {},
       several ? `${box.crowd?.length} narrow frames` : `${functions[fn].name} (${facts})`,
     );
-    for (const [fill, share] of fillsOf(view, box)) {
+    for (const [fill, part] of fillsOf(view, box)) {
       const shape = {
         x,
         y,
-        width: box.width * share,
+        width: box.width * part,
         height: rowHeight - 1,
-        rx: share === 1 ? 2 : 0,
+        rx: part === 1 ? 2 : 0,
         fill,
       };
       addShape(group, "rect", depth < view.zoomed.depth ? { ...shape, opacity: 0.45 } : shape);
-      x += box.width * share;
+      x += box.width * part;
     }
     const label = fitText(
       functions[fn].name,

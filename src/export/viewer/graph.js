@@ -139,7 +139,9 @@ export class Graph {
     this.outline(rows);
   }
 
-  /** The cursor is an element over the canvas, so moving it draws no frame again. Returns its box. */
+  /**
+   * The cursor is an element over the canvas, so moving it draws no frame again. Returns its box.
+   */
   outline(rows = this.rows) {
     const box = rows[this.current?.depth ?? -1]?.find(({ node }) => node === this.current);
     byId("cursor").hidden = !box;
@@ -171,7 +173,10 @@ export class Graph {
     this.paint();
   }
 
-  /** Puts the cursor on a frame that is laid out, and brings it into sight. @param {TreeNode} node */
+  /**
+   * Puts the cursor on a frame that is laid out, and brings it into sight.
+   * @param {TreeNode} node
+   */
   reveal(node) {
     const box = this.rows[node.depth]?.find((other) => other.node === node);
     if (!box) return;

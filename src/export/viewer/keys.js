@@ -4,7 +4,10 @@ import { toggleRecursion, toggleTable, toggleTheme } from "./actions.js";
 import { byId, make } from "./dom.js";
 import { openExportMenu } from "./export.js";
 
-/** @typedef {import("./main.js").App} App @typedef {[Record<string, () => void>, string]} Binding */
+/**
+ * @typedef {import("./main.js").App} App
+ * @typedef {[Record<string, () => void>, string]} Binding
+ */
 
 /** @type {Record<string, string>} */
 const KEY_LABELS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };

@@ -57,7 +57,12 @@ export function boxAt(row, x) {
   return row?.find((box) => x >= box.x && x < box.x + Math.max(box.width, NARROWEST));
 }
 
-/** As much of `text` as `measure` finds room for. @param {string} text @param {number} room @param {(text: string) => number} measure */
+/**
+ * As much of `text` as `measure` finds room for.
+ * @param {string} text
+ * @param {number} room
+ * @param {(text: string) => number} measure
+ */
 export function fitText(text, room, measure) {
   const whole = measure(text);
   if (whole <= room) return text;

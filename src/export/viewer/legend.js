@@ -10,8 +10,9 @@ export function updateLegend(app) {
     return entry;
   });
   if (app.view.weights.before) {
-    const stripes = `repeating-linear-gradient(135deg, #fff9 0 2px, #0000 2px 4px), ${app.view.coloring.legend[0]?.color ?? "grey"}`;
-    entries.push(make("li", {}, swatch(stripes), "vanished"));
+    const stripes = "repeating-linear-gradient(135deg, #fff9 0 2px, #0000 2px 4px)";
+    const color = app.view.coloring.legend[0]?.color ?? "grey";
+    entries.push(make("li", {}, swatch(`${stripes}, ${color}`), "vanished"));
   }
   byId("legend").replaceChildren(...entries);
 }

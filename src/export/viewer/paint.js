@@ -25,14 +25,26 @@ export function frameFont(header) {
   return { family, css: `${header.fontSize}px ${family}`, rowHeight: header.frameHeight + 2 };
 }
 
-/** A box's colours, with the search's marks. @param {import("./view.js").View} view @param {Box} box @returns {[string, number][]} */
+/**
+ * A box's colours, with the search's marks.
+ * @param {import("./view.js").View} view
+ * @param {Box} box
+ * @returns {[string, number][]}
+ */
 export function fillsOf({ matches, coloring }, { node, crowd }) {
   const marked =
     matches && (crowd?.some((one) => matches.reaches(one)) ?? matches.functions[node.fn]);
   return marked ? [[MATCH_COLOR, 1]] : coloring.ofNode(node);
 }
 
-/** @param {CanvasRenderingContext2D} context @param {[string, number][]} fills @param {number} x @param {number} y @param {number} width @param {number} height */
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {[string, number][]} fills
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ * @param {number} height
+ */
 function fillBox(context, fills, x, y, width, height) {
   if (fills.length === 1 && width > 8) {
     context.fillStyle = fills[0][0];
@@ -48,7 +60,10 @@ function fillBox(context, fills, x, y, width, height) {
   }
 }
 
-/** Stripes, for code that is only in the profile from before. @param {CanvasRenderingContext2D} context */
+/**
+ * Stripes, for code that is only in the profile from before.
+ * @param {CanvasRenderingContext2D} context
+ */
 function makeHatching(context) {
   const tile = new OffscreenCanvas(7, 7);
   const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));

@@ -1,7 +1,10 @@
 // Short names for call paths. They are hashes of the functions' names, so a link still finds its
 // frame after a filter, or in a new recording of the same program.
 
-/** @typedef {import("./tree.js").Tree} Tree @typedef {import("./tree.js").TreeNode} TreeNode */
+/**
+ * @typedef {import("./tree.js").Tree} Tree
+ * @typedef {import("./tree.js").TreeNode} TreeNode
+ */
 
 export class PathNames {
   /** @param {import("./decode.js").Func[]} functions */
@@ -14,7 +17,10 @@ export class PathNames {
         this.high[fn] = stir(this.high[fn] + key.charCodeAt(i), 0x85ebca6b);
       }
     });
-    /** The last node that was named, which saves a search. @type {[string, Tree, TreeNode] | null} */
+    /**
+     * The last node that was named, which saves a search.
+     * @type {[string, Tree, TreeNode] | null}
+     */
     this.recent = null;
   }
 

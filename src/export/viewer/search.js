@@ -1,6 +1,9 @@
 // Finds functions by regular expression. Shares come from the stacks, not from what is drawn.
 
-/** @typedef {import("./tree.js").Tree} Tree @typedef {import("./tree.js").TreeNode} TreeNode */
+/**
+ * @typedef {import("./tree.js").Tree} Tree
+ * @typedef {import("./tree.js").TreeNode} TreeNode
+ */
 
 /** A pattern with no capital letter ignores case. Null if it is not valid. @param {string} text */
 export function compilePattern(text) {
@@ -29,7 +32,11 @@ export class Matches {
     this.list = null;
   }
 
-  /** The weight of a node's stacks that have a match. @param {TreeNode} node @param {Float64Array} weights */
+  /**
+   * The weight of a node's stacks that have a match.
+   * @param {TreeNode} node
+   * @param {Float64Array} weights
+   */
   weightIn(node, weights) {
     return this.tree
       .stacksOf(node)
@@ -44,7 +51,10 @@ export class Matches {
     return false;
   }
 
-  /** The matching frames that are not inside another, largest first. @param {import("./path.js").PathNames} paths */
+  /**
+   * The matching frames that are not inside another, largest first.
+   * @param {import("./path.js").PathNames} paths
+   */
   outermost(paths) {
     if (this.list) return this.list;
     const { order, stacks, weights, sort } = this.tree;

@@ -52,7 +52,8 @@ export class SearchBox {
     const share = formatShare(matches.weightIn(tree.root, weights.value), weights.wholeValue);
     const parts = [`${share} matched`];
     if (weights.before) {
-      parts[0] = `${formatShare(matches.weightIn(tree.root, weights.before), weights.wholeBefore)} → ${parts[0]}`;
+      const before = formatShare(matches.weightIn(tree.root, weights.before), weights.wholeBefore);
+      parts[0] = `${before} → ${parts[0]}`;
     }
     if (zoomed.depth)
       parts.push(`${formatShare(matches.weightIn(zoomed, weights.size), zoomed.size)} of the zoom`);

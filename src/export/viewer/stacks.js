@@ -6,7 +6,8 @@
  * @typedef {{frames: Int32Array, starts: Int32Array, dropped: Uint8Array}} Stacks
  *
  * Copies what it keeps of `frames[from..to)` to `out[at..)`. Returns the new end, or DROP.
- * @typedef {(frames: Int32Array, from: number, to: number, out: Int32Array, at: number) => number} Rewrite
+ * @typedef {(frames: Int32Array, from: number, to: number, out: Int32Array,
+ *   at: number) => number} Rewrite
  */
 
 const DROP = -1;
@@ -49,7 +50,11 @@ function rewriteStacks({ frames, starts, dropped }, rewrite) {
   return result;
 }
 
-/** A hidden function's own time goes to its caller. @param {Stacks} stacks @param {Set<number>} hidden */
+/**
+ * A hidden function's own time goes to its caller.
+ * @param {Stacks} stacks
+ * @param {Set<number>} hidden
+ */
 export function hideFunctions(stacks, hidden) {
   return rewriteStacks(stacks, (frames, from, to, out, at) => {
     for (let i = from; i < to; i++) if (!hidden.has(frames[i])) out[at++] = frames[i];
@@ -57,7 +62,11 @@ export function hideFunctions(stacks, hidden) {
   });
 }
 
-/** Drops the stacks that have any of these functions. @param {Stacks} stacks @param {Set<number>} unwanted */
+/**
+ * Drops the stacks that have any of these functions.
+ * @param {Stacks} stacks
+ * @param {Set<number>} unwanted
+ */
 export function dropStacksWith(stacks, unwanted) {
   return rewriteStacks(stacks, (frames, from, to, out, at) => {
     for (let i = from; i < to; i++) {
@@ -78,7 +87,11 @@ export function calleesOf(stacks, fn) {
   });
 }
 
-/** Runs from the outermost call of `fn` back to the root. @param {Stacks} stacks @param {number} fn */
+/**
+ * Runs from the outermost call of `fn` back to the root.
+ * @param {Stacks} stacks
+ * @param {number} fn
+ */
 export function callersOf(stacks, fn) {
   return rewriteStacks(stacks, (frames, from, to, out, at) => {
     let i = from;

@@ -1,6 +1,9 @@
 // Sums by function. A stack counts once for a function, however often it recurs.
 
-/** @typedef {import("./stacks.js").Stacks} Stacks @typedef {{self: Float64Array, total: Float64Array}} Sums */
+/**
+ * @typedef {import("./stacks.js").Stacks} Stacks
+ * @typedef {{self: Float64Array, total: Float64Array}} Sums
+ */
 
 /**
  * @param {Stacks} stacks @param {Int32Array} members The stacks to sum.

@@ -36,7 +36,8 @@
     const frames = [];
     /** @type {Frame[]} */
     const open = [];
-    for (const group of /** @type {Iterable<SVGGElement>} */ (element.children)) {
+    const groups = /** @type {SVGGElement[]} */ ([...element.children]);
+    for (const group of groups) {
       const [depth, start, size] = String(group.dataset.at).split(" ").map(Number);
       const title = group.firstElementChild?.textContent ?? "";
       const name = group.dataset.name ?? title.slice(0, nameLength(title));
@@ -49,7 +50,7 @@
         depth,
         start,
         size,
-        end: element.childElementCount,
+        end: groups.length,
       };
       for (const closed of open.splice(depth)) closed.end = frames.length;
       open.push(frame);
@@ -92,6 +93,7 @@
     const label = fit(frame.name, width - INSET);
     let text = frame.group.querySelector("text");
     set(frame.rect, { x: x.toFixed(2), width: width.toFixed(2) });
+    frame.rect.classList.toggle("named", Boolean(label));
     if (!text && label) {
       const { y, height } = frame.rect;
       text = document.createElementNS(SVG, "text");

@@ -5,7 +5,9 @@ import { barRange } from "./weights.js";
 
 /** @param {import("./decode.js").Profile} profile @param {number} first @param {number} last */
 export function describeBars({ header: { bars } }, first, last) {
-  return `${formatOffset(bars[first].start - bars[0].start)} – ${formatOffset(bars[last].end - bars[0].start)}`;
+  return [bars[first].start, bars[last].end]
+    .map((ms) => formatOffset(ms - bars[0].start))
+    .join(" – ");
 }
 
 export class Timeline {
@@ -56,7 +58,11 @@ export class Timeline {
     new ResizeObserver(() => this.update()).observe(strip);
   }
 
-  /** Choosing the same range again, or all of the run, removes it. @param {number} first @param {number} last */
+  /**
+   * Choosing the same range again, or all of the run, removes it.
+   * @param {number} first
+   * @param {number} last
+   */
   keep(first, last) {
     const { store } = this.app;
     const time = `${first}-${last}`;
@@ -92,7 +98,8 @@ export class Timeline {
     if (this.bars.length < 2) return;
     const { hovered } = this;
     const { weights, unit } = this.app.view;
-    const told = this.anchor >= 0 ? this.range() : hovered >= 0 && { first: hovered, last: hovered };
+    const told =
+      this.anchor >= 0 ? this.range() : hovered >= 0 && { first: hovered, last: hovered };
     const sum = told ? weights.bars.subarray(told.first, told.last + 1).reduce((a, b) => a + b) : 0;
     byId("time-note").textContent = told
       ? `${describeBars(this.app.profile, told.first, told.last)}: ${formatAmount(unit, sum)}`
@@ -128,10 +135,14 @@ export class Timeline {
       const tall = share && Math.max(Math.round(share * (height - 3)), 1);
       const inside = !range || (at >= range.first && at <= range.last);
       const plain = at === hovered || !inside || coloring.mode !== "state";
-      const fills = plain ? [themeColor(at === hovered ? "accent" : inside ? "bar" : "line")] : coloring.legend.map(({ color }) => color);
+      const fills = plain
+        ? [themeColor(at === hovered ? "accent" : inside ? "bar" : "line")]
+        : coloring.legend.map(({ color }) => color);
       let top = height;
       fills.forEach((fill, state) => {
-        const part = plain ? tall : tall && (tall * weights.barsByState[state][at]) / weights.bars[at];
+        const part = plain
+          ? tall
+          : tall && (tall * weights.barsByState[state][at]) / weights.bars[at];
         context.fillStyle = fill;
         context.fillRect(left, (top -= part), width > 3 ? width - 1 : width, part);
       });

@@ -26,7 +26,10 @@ const LABEL_TITLES = new Map([
   ["state", "State"],
 ]);
 
-/** Each label's values, with their shares of the profile. @param {import("./decode.js").Profile} profile */
+/**
+ * Each label's values, with their shares of the profile.
+ * @param {import("./decode.js").Profile} profile
+ */
 function weighLabels({ header, labelSets, samples }) {
   const sums = new Float64Array(labelSets.length);
   samples.labels.forEach((set, i) => (sums[set] += samples.values[header.drawn][i]));
@@ -62,7 +65,11 @@ function makeFilter({ store }, key, values) {
   return select;
 }
 
-/** Each part of the state that has a switch: its title, and its values with their labels. @param {App} app @returns {[string, string, string[][]][]} */
+/**
+ * Each part of the state that has a switch: its title, and its values with their labels.
+ * @param {App} app
+ * @returns {[string, string, string[][]][]}
+ */
 function switchesOf({ profile: { header }, view }) {
   /** @param {string[]} values */
   const plain = (values) => values.map((value) => [value, value[0].toUpperCase() + value.slice(1)]);

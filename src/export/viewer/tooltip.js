@@ -2,7 +2,10 @@
 import { byId, floatAt, make } from "./dom.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 
-/** @typedef {import("./main.js").App} App @typedef {import("./tree.js").TreeNode} TreeNode */
+/**
+ * @typedef {import("./main.js").App} App
+ * @typedef {import("./tree.js").TreeNode} TreeNode
+ */
 
 /** Where a function is from, in a line. @param {import("./decode.js").Func} func */
 export function describeOrigin({ category, module, file }) {

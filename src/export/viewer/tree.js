@@ -52,7 +52,10 @@ export class Tree {
     this.root = this.makeNode(null, 0, 0, this.order.length);
   }
 
-  /** In a differential tree, a stack with no width still counts in the change. @param {number} stack */
+  /**
+   * In a differential tree, a stack with no width still counts in the change.
+   * @param {number} stack
+   */
   has(stack) {
     const { value, before } = this.weights;
     return Boolean(value[stack] || before?.[stack]) && !this.stacks.dropped[stack];
@@ -129,7 +132,11 @@ export class Tree {
     return (node.children = parts.filter((part) => part.fn));
   }
 
-  /** The weight of the stacks that end in a node. @param {TreeNode} node @param {Float64Array} weights */
+  /**
+   * The weight of the stacks that end in a node.
+   * @param {TreeNode} node
+   * @param {Float64Array} weights
+   */
   selfOf(node, weights) {
     const { starts } = this.stacks;
     return this.stacksOf(node).reduce(
@@ -138,7 +145,11 @@ export class Tree {
     );
   }
 
-  /** The node at `depth` on the path of a stack that is in the tree. @param {number} stack @param {number} depth */
+  /**
+   * The node at `depth` on the path of a stack that is in the tree.
+   * @param {number} stack
+   * @param {number} depth
+   */
   nodeOn(stack, depth) {
     const { frames, starts } = this.stacks;
     let node = this.root;

@@ -21,7 +21,10 @@ import { weighStacks } from "./weights.js";
  * @property {PathNames} paths
  */
 
-/** @typedef {import("./state.js").State} State @typedef {import("./decode.js").Profile} Profile */
+/**
+ * @typedef {import("./state.js").State} State
+ * @typedef {import("./decode.js").Profile} Profile
+ */
 
 export const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -29,7 +32,13 @@ export const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 export function makeCache() {
   /** @type {Map<string, {inputs: unknown[], result: any}>} */
   const stages = new Map();
-  /** @template T @param {string} stage @param {unknown[]} inputs @param {() => T} compute @returns {T} */
+  /**
+   * @template T
+   * @param {string} stage
+   * @param {unknown[]} inputs
+   * @param {() => T} compute
+   * @returns {T}
+   */
   return (stage, inputs, compute) => {
     let last = stages.get(stage);
     if (!last?.inputs.every((input, at) => input === inputs[at])) {

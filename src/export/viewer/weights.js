@@ -25,7 +25,11 @@ function statesOf({ header, functions, stacks: { frames, starts, dropped } }) {
   );
 }
 
-/** The first and last bar of a range such as "3-7". @param {Profile} profile @param {string} range */
+/**
+ * The first and last bar of a range such as "3-7".
+ * @param {Profile} profile
+ * @param {string} range
+ */
 export function barRange(profile, range) {
   const [first, last] = range.split("-").map(Number);
   const valid = first <= last && profile.header.bars[first] && profile.header.bars[last];
@@ -70,7 +74,8 @@ export function weighStacks(profile, measure, filters, range, widths) {
     size,
     value,
     before,
-    state, barsByState,
+    state,
+    barsByState,
     wholeValue: value.reduce((sum, part) => sum + part, 0),
     wholeBefore: before?.reduce((sum, part) => sum + part, 0) ?? 0,
     bars,

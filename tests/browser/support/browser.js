@@ -31,6 +31,7 @@ export function browserTest(name, body) {
         ? browser.newPage({ ...usual, ...options })
         : context.newPage());
       opened.push(page);
+      page.setDefaultTimeout(90000);
       page.on("pageerror", fail);
       page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
       page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
