@@ -109,7 +109,7 @@ FRAME static int many_arguments(int count, ...)
 
 FRAME static void large_frame(void)
 {
-	char buffer[40000];
+	char buffer[17000];
 
 	USE(buffer);
 	sink = many_arguments(9, 0, 1, 2, 4, 5, 1, 1, 1, 3);
