@@ -118,7 +118,8 @@ static int run(const struct invocation *invocation, struct error *err)
 	int code;
 
 	sampling->frequency = sampling->frequency ?: DEFAULT_FREQUENCY;
-	if (flags->session.session.symbols.jvm_attach && !target_options_given(&flags->target))
+	if (flags->session.session.symbols.jvm_attach &&
+	    target_options_cover_everyone(&flags->target, false))
 		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	if ((code = finish_agent_options(&flags->agent, err)) ||
 	    (code = target_options_resolve(&flags->target, err)) ||

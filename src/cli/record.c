@@ -84,8 +84,8 @@ static int check(struct recording *run, struct error *err)
 	if (options->max_overhead > 0 && (sampling->period || (sampling->mode != SAMPLING_EVENT &&
 							       sampling->mode != SAMPLING_WALL)))
 		return usage_error(err, "--max-overhead needs sampling by frequency");
-	if (options->flags.session.symbols.jvm_attach && !run->command &&
-	    !target_options_given(&options->target))
+	if (options->flags.session.symbols.jvm_attach &&
+	    target_options_cover_everyone(&options->target, run->command))
 		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	code = target_options_resolve(&options->target, err);
 	if (code == EXIT_DONE)

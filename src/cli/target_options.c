@@ -109,11 +109,20 @@ void target_options_deinit(struct target_options *options)
 	array_deinit(&options->containers);
 }
 
+static bool names_tasks(const struct target_options *options)
+{
+	return target_selects_tasks(&options->target) || options->users.len ||
+	       options->cgroups.len || options->containers.len;
+}
+
 bool target_options_given(const struct target_options *options)
 {
-	return options->all || target_selects_tasks(&options->target) ||
-	       cpus_count(&options->target.cpus) || options->users.len || options->cgroups.len ||
-	       options->containers.len;
+	return options->all || cpus_count(&options->target.cpus) || names_tasks(options);
+}
+
+bool target_options_cover_everyone(const struct target_options *options, bool has_command)
+{
+	return !names_tasks(options) && (!has_command || target_options_given(options));
 }
 
 static long status_number(const char *status, const char *key)

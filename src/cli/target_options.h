@@ -17,6 +17,8 @@ extern const struct option_group target_option_group;
 void target_options_deinit(struct target_options *options);
 /* Whether any was given, in which case a COMMAND only sets the length. */
 bool target_options_given(const struct target_options *options);
+/* Whether the target will be every process: -a and -C do not narrow that. */
+bool target_options_cover_everyone(const struct target_options *options, bool has_command);
 /* Looks up and checks all that they name, completing `options->target`. Returns an exit code. */
 int target_options_resolve(struct target_options *options, struct error *err);
 /* Whether the threads that it names, or else the processes, have all exited. */

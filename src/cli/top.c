@@ -284,8 +284,8 @@ static int check(struct top_options *options, bool has_command, struct error *er
 		return usage_error(err, "--window and --cumulative contradict each other");
 	if (options->interval_ns < SHORTEST_INTERVAL_NS)
 		return usage_error(err, "--interval must be 50ms or more");
-	if (options->session.session.symbols.jvm_attach && !has_command &&
-	    !target_options_given(&options->target))
+	if (options->session.session.symbols.jvm_attach &&
+	    target_options_cover_everyone(&options->target, has_command))
 		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	return target_options_resolve(&options->target, err);
 }

@@ -50,3 +50,10 @@ def test_a_process_that_has_exited_is_refused():
     with subprocess.Popen(["true"]) as zombie:
         wait_for(lambda: ") Z" in Path(f"/proc/{zombie.pid}/stat").read_text(), "its exit")
         assert "has exited" in bpfflame("stat", "-p", zombie.pid, code=1).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["-a"], ["-C", "0"], ["-a", "--", "true"]])
+def test_jvm_attach_is_refused_for_the_whole_machine(flags):
+    # The bad pattern would end the run before it samples, were the refusal to break.
+    result = bpfflame("--jvm-attach", "--include", "(", *flags, code=2)
+    assert "--jvm-attach needs a target" in result.stderr
