@@ -19,6 +19,7 @@ static void look_up(struct binary *binary, size_t code_size)
 		assert(strlen(gopclntab_name(table, &function)) < binary_size(binary));
 		assert(strlen(gopclntab_file(table, &function, at)) < binary_size(binary));
 		gopclntab_line(table, &function, at);
+		gopclntab_inlined_call(table, &function, at, &(struct go_inlined_call){ 0 });
 	}
 }
 

@@ -33,10 +33,12 @@ FRAME static void handler(int signal)
 	__asm__ volatile("" : : "r"(signal));
 }
 
-static volatile sig_atomic_t was_interrupted;
+static volatile sig_atomic_t is_in_leaf, was_interrupted;
 
 FRAME static void alarm_handler(int signal)
 {
+	if (!is_in_leaf || was_interrupted)
+		return;
 	work();
 	was_interrupted = signal;
 }
@@ -44,14 +46,13 @@ FRAME static void alarm_handler(int signal)
 FRAME static void interrupted_leaf(void)
 {
 	while (!was_interrupted)
-		;
+		is_in_leaf = 1;
 }
 
-/* The timer counts the process's own time, so it cannot go off before the leaf is reached. */
 FRAME static void in_signal(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM };
-	struct itimerspec soon = { .it_value.tv_nsec = 10000000 };
+	struct itimerspec soon = { .it_value.tv_nsec = 10000000, .it_interval.tv_nsec = 10000000 };
 	timer_t timer;
 
 	signal(SIGALRM, alarm_handler);

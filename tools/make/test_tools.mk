@@ -10,3 +10,7 @@ $(TEST_TOOLS): %: %.o $(BUILD)/libbpfflame.a
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
 -include $(wildcard $(BUILD)/tests/tools/*.d)
+
+.PHONY: test-unwind-steps
+test-unwind-steps:
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) test-programs TESTS=tests/guest/slow_unwind_steps.py
