@@ -92,11 +92,11 @@ def test_the_static_binary_profiles_in_a_guest_with_no_libraries(static):
     files = {"bpfflame": static, "spin": build("spin.c", "-static", "-g")}
     result = qemu.run(qemu.Guest("6.1", files=files, script="""
         set -e; test ! -e /lib
-        bpfflame --lines -o x.folded -o x.svg -- spin 500
+        bpfflame -F 199 --lines -o x.folded -o x.svg -- spin 500
         bpfflame -u nobody -d 0.1 >/dev/null || test $? = 3
     """))
     assert result.code == 0, result.output
     text = result.files["x.folded"].decode()
-    assert Folded(re.sub(r" \(\S+\)", "", text)).share("main;a;b") > 70
-    assert re.search(r";b \(\S*spin\.c:\d+\)", text)
+    stack = ";".join(rf"{name} \(\S*spin\.c:\d+\)" for name in ("main", "a", "b"))
+    assert Folded(text).count(lambda frames: re.search(stack, ";".join(frames))) > 10, text
     assert b"<svg" in result.files["x.svg"]

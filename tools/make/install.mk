@@ -56,10 +56,12 @@ STATIC_LIBS = $(if $(filter 1,$(WITH_LIBDW)),-ldw -lelf -lbz2 -llzma) \
 	$(if $(filter 1,$(WITH_NCURSES)),-lncursesw -ltinfo) $(if $(filter 1,$(WITH_JSONC)),-ljson-c) \
 	$(filter /%,$(shell $(CC) -print-file-name=libzstd.a)) -lz
 
+# libc and libpfm4's event tables take over half of the 5 MB, so the rest is built for size.
+STATIC_CFLAGS ?= -Os -fno-pie -fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
+
 static:
-	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/static WITH_CURL=0 WITH_DEBUGINFOD=0 \
-		CPPFLAGS='$(CPPFLAGS) -DSTATIC_BUILD' LDLIBS='$$(STATIC_LIBS)' \
-		CFLAGS='$(filter-out -g,$(CFLAGS)) -ffunction-sections -fdata-sections' \
+	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/static WITH_CURL=0 WITH_DEBUGINFOD=0 WITH_ZSTD=0 \
+		CPPFLAGS='$(CPPFLAGS) -DSTATIC_BUILD' CFLAGS='$(STATIC_CFLAGS)' LDLIBS='$$(STATIC_LIBS)' \
 		LDFLAGS='$(LDFLAGS) -static -s -Wl,--gc-sections' all
 
 deb: all generated
