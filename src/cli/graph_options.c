@@ -32,8 +32,9 @@ static int parse_height(void *field, const char *text, struct error *err)
 
 static int parse_positive(void *field, const char *text, struct error *err)
 {
-	if (option_number(field, text, NULL) < 0 || *(double *)field == 0)
-		return error_set(err, "'%s' is not a number above 0", text);
+	if (option_number(field, text, NULL) < 0 || *(double *)field == 0 ||
+	    *(double *)field > 1e15)
+		return error_set(err, "'%s' is not a number above 0, and up to 1e15", text);
 	return 0;
 }
 

@@ -12,14 +12,13 @@ EMBED(viewer_theme_style, "src/export/viewer/theme.css");
 EMBED(viewer_page_style, "src/export/viewer/page.css");
 
 /* The viewer's modules, each after those whose constants and classes it needs as it loads. */
-#define MODULES(X)                                                                            \
-	X(dom)                                                                                \
-	X(format)                                                                             \
-	X(decode)                                                                             \
-	X(stacks) X(weights) X(tree) X(path) X(stats) X(search) X(state) X(view) X(colors)    \
-		X(layout) X(paint) X(tooltip) X(actions) X(menu) X(graph) X(crumbs) X(table)  \
-			X(neighbours) X(timeline) X(toolbar) X(searchbox) X(legend) X(export) \
-				X(keys) X(main)
+/* clang-format off */
+#define MODULES(X) \
+	X(dom) X(format) X(decode) X(stacks) X(weights) X(tree) X(path) X(stats) X(search) \
+	X(state) X(view) X(colors) X(layout) X(paint) X(tooltip) X(actions) X(menu) X(graph) \
+	X(crumbs) X(table) X(neighbours) X(timeline) X(toolbar) X(searchbox) X(legend) \
+	X(export) X(keys) X(main)
+/* clang-format on */
 
 #define EMBED_MODULE(name) EMBED(viewer_##name, "src/export/viewer/" #name ".js");
 #define MODULE_TEXT(name) viewer_##name,

@@ -16,6 +16,9 @@ import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
 import { makeCache, makeViewer, prefersDark } from "./view.js";
 
+/** The table reads every frame of every stack. With this many, the graph is shown first. */
+const MANY_FRAMES = 500000;
+
 export class App {
   /** @param {import("./decode.js").Profile} profile */
   constructor(profile) {
@@ -50,10 +53,13 @@ export class App {
     this.timeline.update();
     this.graph.spotlight = null;
     this.graph.update();
-    // The table reads every frame of every stack, so it waits until the graph is on screen.
-    document.body.ariaBusy = "true";
-    if (!this.sideIsDue) requestAnimationFrame(() => setTimeout(() => this.updateSide()));
-    this.sideIsDue = true;
+    if (this.profile.stacks.frames.length < MANY_FRAMES) {
+      this.updateSide();
+    } else if (!this.sideIsDue) {
+      this.sideIsDue = true;
+      document.body.ariaBusy = "true";
+      requestAnimationFrame(() => setTimeout(() => this.updateSide()));
+    }
   }
 
   updateSide() {
