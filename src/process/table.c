@@ -276,7 +276,7 @@ static void complete_process(struct process_table *table, struct process *proces
 		process->has_anonymous_code |= oldest->has_anonymous_code;
 	else if (oldest)
 		read_from_proc(table, process);
-	process->complete = true;
+	process->looked_up = true;
 }
 
 void process_table_select(struct process_table *table, pid_t pid, bool children)
@@ -318,7 +318,7 @@ struct process *process_table_find(struct process_table *table,
 		return NULL;
 	if (identity->tid)
 		process->live_tid = identity->tid;
-	if (!process->complete)
+	if (!process->looked_up)
 		complete_process(table, process);
 	return process;
 }

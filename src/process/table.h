@@ -25,7 +25,8 @@ struct process {
 	struct process *earlier; /* the one that had the pid before */
 	struct process *parent;	 /* whose mappings at `since` lie beneath `space` */
 	pid_t parent_pid;
-	bool complete; /* nothing is left to learn from /proc, or nothing can be */
+	bool complete;	/* nothing is left to learn from /proc */
+	bool looked_up; /* for its own samples; if that failed, its children must still try */
 	bool follows_loss;
 	bool leader_exited;
 	bool gone;

@@ -1,0 +1,161 @@
+#include "support/unit.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "process/table.h"
+
+/* No process can have these pids. With ours, /proc has something to show. */
+enum {
+	GONE = 1 << 22,
+	GONE_TOO,
+	PLACE = 0x1000,
+};
+
+static void catch_up(UNUSED void *context)
+{
+}
+
+static void mapped(UNUSED void *context, UNUSED struct process *process,
+		   UNUSED enum map_effect effect)
+{
+}
+
+static void ignore(UNUSED void *context, UNUSED struct process *process)
+{
+}
+
+static int setup(void **state)
+{
+	*state = process_table_create(
+		&(struct process_hooks){ NULL, catch_up, mapped, ignore, ignore });
+	return 0;
+}
+
+static int teardown(void **state)
+{
+	process_table_destroy(*state);
+	return 0;
+}
+
+static void fork_at(struct process_table *table, uint64_t time, pid_t parent, pid_t pid)
+{
+	process_table_apply(
+		table, &(struct process_change){ PROCESS_FORKED, time, pid, pid, parent, { 0 } });
+}
+
+static void exec_at(struct process_table *table, uint64_t time, pid_t pid)
+{
+	process_table_apply(table,
+			    &(struct process_change){ PROCESS_EXECED, time, pid, pid, 0, { 0 } });
+}
+
+static void map_at(struct process_table *table, uint64_t time, pid_t pid, const char *path)
+{
+	const struct code_range range = { .start = PLACE, .end = PLACE + 1, .path = path };
+
+	process_table_apply(table,
+			    &(struct process_change){ PROCESS_MAPPED, time, pid, pid, 0, range });
+}
+
+/* The path of what a sample would find, or "". */
+static const char *path_at(struct process_table *table, uint64_t time, pid_t pid, uint32_t exec_id,
+			   uint64_t address)
+{
+	const struct process_identity identity = { pid, 0, 1, exec_id };
+	const struct process *process = process_table_find(table, &identity, time);
+	const struct mapping *mapping;
+	bool changed;
+
+	mapping = process ? process_find_mapping(process, address, time, time, &changed) : NULL;
+	return mapping ? binary_path(mapping->file->binary) : "";
+}
+
+static bool knows_our_code(struct process_table *table, uint64_t time)
+{
+	return strstr(path_at(table, time, getpid(), 0, (uintptr_t)setup), "test_process_table");
+}
+
+TEST(samples_from_before_and_after_an_exec_have_their_own_programs)
+{
+	exec_at(*state, 10, GONE);
+	map_at(*state, 11, GONE, "[first]");
+	exec_at(*state, 20, GONE);
+	map_at(*state, 22, GONE, "[second]");
+	assert_string_equal(path_at(*state, 15, GONE, 1, PLACE), "[first]");
+	assert_string_equal(path_at(*state, 21, GONE, 2, PLACE), "");
+	assert_string_equal(path_at(*state, 25, GONE, 2, PLACE), "[second]");
+}
+
+TEST(an_exec_that_no_record_told_of_gets_none_of_the_old_names)
+{
+	exec_at(*state, 10, GONE);
+	map_at(*state, 11, GONE, "[first]");
+	assert_string_equal(path_at(*state, 15, GONE, 1, PLACE), "[first]");
+	assert_string_equal(path_at(*state, 25, GONE, 2, PLACE), "");
+}
+
+TEST(a_child_keeps_what_it_inherited_when_its_parent_changes_and_goes)
+{
+	exec_at(*state, 10, GONE);
+	map_at(*state, 11, GONE, "[inherited]");
+	fork_at(*state, 20, GONE, getpid());
+	map_at(*state, 30, GONE, "[later]");
+	assert_string_equal(path_at(*state, 40, getpid(), 0, PLACE), "[inherited]");
+	process_table_apply(
+		*state,
+		&(struct process_change){ .kind = PROCESS_LEADER_EXITED, .time = 45, .pid = GONE });
+	process_table_find_dead(*state);
+	process_table_trim(*state, 50);
+	assert_string_equal(path_at(*state, 60, getpid(), 0, PLACE), "[inherited]");
+	assert_string_equal(path_at(*state, 60, GONE, 0, PLACE), "");
+}
+
+TEST(a_short_lived_child_is_named_through_its_living_ancestor)
+{
+	fork_at(*state, 10, getpid(), GONE);
+	fork_at(*state, 20, GONE, GONE_TOO);
+	assert_non_null(
+		strstr(path_at(*state, 30, GONE_TOO, 0, (uintptr_t)setup), "test_process_table"));
+}
+
+TEST(a_daemon_has_names_though_its_parent_was_gone_before_it_could_be_read)
+{
+	fork_at(*state, 20, GONE, getpid());
+	assert_string_equal(path_at(*state, 15, GONE, 0, PLACE), "");
+	assert_true(knows_our_code(*state, 30));
+}
+
+TEST(a_mapping_that_outlasts_a_loss_of_records_keeps_its_names)
+{
+	assert_true(knows_our_code(*state, 10));
+	map_at(*state, 15, getpid(), "[unloaded]");
+	process_table_note_loss(*state, 20, 30);
+	assert_true(knows_our_code(*state, 25));
+	assert_string_equal(path_at(*state, 18, getpid(), 0, PLACE), "[unloaded]");
+	assert_string_equal(path_at(*state, 25, getpid(), 0, PLACE), "");
+}
+
+TEST(a_mapping_first_seen_after_a_loss_names_nothing_within_it)
+{
+	process_table_note_loss(*state, 20, 30);
+	assert_false(knows_our_code(*state, 25));
+	assert_true(knows_our_code(*state, 30));
+}
+
+#define TABLE_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TABLE_TEST(samples_from_before_and_after_an_exec_have_their_own_programs),
+		TABLE_TEST(an_exec_that_no_record_told_of_gets_none_of_the_old_names),
+		TABLE_TEST(a_child_keeps_what_it_inherited_when_its_parent_changes_and_goes),
+		TABLE_TEST(a_short_lived_child_is_named_through_its_living_ancestor),
+		TABLE_TEST(a_daemon_has_names_though_its_parent_was_gone_before_it_could_be_read),
+		TABLE_TEST(a_mapping_that_outlasts_a_loss_of_records_keeps_its_names),
+		TABLE_TEST(a_mapping_first_seen_after_a_loss_names_nothing_within_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
