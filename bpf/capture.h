@@ -32,7 +32,7 @@ static __always_inline void capture_identity(struct scratch *scratch, struct tas
 		task_name(task, key->thread_name);
 	}
 	if (config.label_cpus)
-		key->cpu = bpf_get_smp_processor_id();
+		key->cpu = task_cpu(task);
 	if (config.label_cgroups)
 		key->cgroup_v2 = task_cgroup_id(task, 0);
 	if (config.label_hierarchy)

@@ -112,7 +112,7 @@ static __always_inline bool is_target(struct task_struct *task)
 		return false;
 	if (selecting(SELECT_CGROUP) && !matches_cgroup(task))
 		return false;
-	if (selecting(SELECT_CPU) && !is_selected(SELECT_CPU, bpf_get_smp_processor_id()))
+	if (selecting(SELECT_CPU) && !is_selected(SELECT_CPU, task_cpu(task)))
 		return false;
 	return !config.ignored_pid || task_pid(task) != config.ignored_pid;
 }

@@ -58,6 +58,14 @@ static __always_inline __u32 task_pid(struct task_struct *task)
 	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
 
+/* Where it runs, or last ran. The field that the scheduler itself reads differs by version. */
+static __always_inline __u32 task_cpu(struct task_struct *task)
+{
+	if ((__u32)FIELD(task, pid) == (__u32)bpf_get_current_pid_tgid())
+		return bpf_get_smp_processor_id();
+	return FIELD(task, wake_cpu);
+}
+
 /* `name` must be zeros: older kernels leave stale bytes after a name's end. */
 static __always_inline void task_name(struct task_struct *task, void *name)
 {

@@ -90,6 +90,19 @@ __noinline int wait_advance(__u32 tid, __u32 next)
 	return 0;
 }
 
+/* The key is from its last switch, and it may have called exec or been renamed since. */
+static __always_inline void wait_rename(struct wait *wait, struct task_struct *task)
+{
+	if (FIELD(task, pid) == FIELD(task, tgid)) {
+		__builtin_memset(wait->key.comm, 0, NAME_SIZE);
+		task_name(task, wait->key.comm);
+	}
+	if (config.label_threads) {
+		__builtin_memset(wait->key.thread_name, 0, NAME_SIZE);
+		task_name(task, wait->key.thread_name);
+	}
+}
+
 /* For a thread that has died, or is no longer a target. */
 static __always_inline void wait_forget(struct task_struct *task)
 {
@@ -101,6 +114,7 @@ static __always_inline void wait_forget(struct task_struct *task)
 		return;
 	if (counting(PHASE_RUNNING) && turn_begin(&turn)) {
 		key_drop_stacks(&wait->key, COUNT_UNSAMPLED);
+		wait_rename(wait, task);
 		wait->key.phase = PHASE_RUNNING;
 		count_add(&turn, &wait->key, 0, wait->unsampled_ns + turn.time - wait->since);
 		turn_end(&turn);
@@ -290,6 +304,12 @@ int on_existing_task(struct bpf_iter__task *ctx)
 	if (wait && wait->since == turn.time && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)) {
 		wait->phase = PHASE_RUNNING;
 		wait->counted = false;
+	}
+	/* If it died meanwhile, no switch may be left to end its wait. */
+	if (BPF_CORE_READ(task, exit_state)) {
+		__u32 tid = task->pid;
+
+		bpf_map_delete_elem(&waits, &tid);
 	}
 	turn_end(&turn);
 	/* Output lets the reader stop every so often, to empty the ring. */

@@ -150,6 +150,7 @@ struct task_struct {
 	void *stack;
 	struct mm_struct *mm;
 	int on_cpu;
+	int wake_cpu;
 	int exit_state;
 	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;

@@ -1,5 +1,6 @@
 """--off-cpu, --runq, --wall and --syscalls, against what the workloads and the kernel say."""
 
+import os
 import re
 import subprocess
 from collections import namedtuple
@@ -91,6 +92,24 @@ def test_wall_time_adds_up_to_each_threads_life_and_splits_as_it_was_spent():
         assert 100 * running / (running + blocked) == pytest.approx(25, abs=3)
     assert profile.share("cycle;long_nap", of="cycle") > 10
     assert profile.share("cycle;compute", of="cycle") > 10
+
+
+def test_unsampled_time_has_the_name_that_the_thread_ended_with():
+    profile = record("--wall", "-F", 1, "--", "sh", "-c", "printf renamed > /proc/$$/comm")
+    assert {frames[0] for frames in profile.stacks if frames[-1] == "[unsampled]"} == {"renamed"}
+
+
+def test_a_thread_asleep_at_the_start_belongs_to_the_cpu_that_it_left(processes):
+    cpus = sorted(os.sched_getaffinity(0))
+    need(len(cpus) > 1, "two CPUs")
+    ours, theirs = cpus[:2]
+    target = processes.start("taskset", "-c", theirs, "sleep", 600)
+    wait_until(lambda: "(sleep) S " in Path(f"/proc/{target.pid}/stat").read_text())
+    flags = ["--off-cpu", "-p", target.pid, "-d", 0.1, "--group-by", "cpu", "-C"]
+    pinned = ["taskset", "-c", ours]
+    profile = record(*flags, theirs, prefix=pinned)
+    assert {frames[0] for frames in profile.stacks} == {f"cpu{theirs}"}
+    assert record(*flags, ours, prefix=pinned, code=3).total == 0
 
 
 def test_runq_time_agrees_with_the_schedulers_own_count():
