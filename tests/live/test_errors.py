@@ -43,6 +43,11 @@ def test_missing_privileges_are_named(prefix, patterns):
     assert_one_line(result, *patterns)
 
 
+def test_the_proc_of_another_pid_namespace_is_refused():
+    result = bpfflame("-d", 1, prefix=["unshare", "--pid", "--fork"], code=1)
+    assert_one_line(result, "pid namespace", "--mount-proc")
+
+
 @pytest.mark.parametrize("hidden, patterns", [
     ("/sys/kernel/btf", ["no BTF", "CONFIG_DEBUG_INFO_BTF"]),
     ("/sys", ["BTF", "mount -t sysfs"]),
