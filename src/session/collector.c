@@ -32,6 +32,7 @@ struct collector {
 	int ready_fd; /* tells the caller to look */
 	atomic_bool targets_exited;
 
+	pthread_mutex_t turnstile; /* held while waiting for the lock */
 	/* The thread holds this whenever it is not asleep. It covers all that follows. */
 	pthread_mutex_t lock;
 	struct tracker tracker;
@@ -46,6 +47,14 @@ struct collector {
 	struct raw_batch *queue, **queue_end;
 	struct error failure;
 };
+
+/* A mutex is not fair: a thread that never has to sleep would take it back for ever. */
+static void take_lock(struct collector *collector)
+{
+	pthread_mutex_lock(&collector->turnstile);
+	pthread_mutex_lock(&collector->lock);
+	pthread_mutex_unlock(&collector->turnstile);
+}
 
 static uint64_t drain_period(const struct collector *collector)
 {
@@ -81,6 +90,7 @@ struct collector *collector_create(const struct session_options *options, const 
 	collector->options = options;
 	collector->log = log;
 	collector->queue_end = &collector->queue;
+	pthread_mutex_init(&collector->turnstile, NULL);
 	pthread_mutex_init(&collector->lock, NULL);
 	collector->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	collector->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -143,6 +153,7 @@ void collector_destroy(struct collector *collector)
 	cleanup_close(&collector->wake_fd);
 	cleanup_close(&collector->ready_fd);
 	pthread_mutex_destroy(&collector->lock);
+	pthread_mutex_destroy(&collector->turnstile);
 	free(collector);
 }
 
@@ -272,7 +283,7 @@ static void *run(void *argument)
 
 	setpriority(PRIO_PROCESS, gettid(),
 		    MIN(getpriority(PRIO_PROCESS, gettid()) + NICENESS, 19));
-	pthread_mutex_lock(&collector->lock);
+	take_lock(collector);
 	for (;;) {
 		bool resting = clock_monotonic() < rest_until;
 		struct pollfd fds[SOURCES] = {
@@ -291,7 +302,7 @@ static void *run(void *argument)
 		poll(fds, SOURCES, clock_timeout_ms(resting ? MIN(until, rest_until) : until));
 		if (fds[WAKE].revents)
 			return NULL;
-		pthread_mutex_lock(&collector->lock);
+		take_lock(collector);
 		if (fds[HOTPLUG].revents)
 			follow_hotplug(collector);
 		if (fds[SIDEBAND].revents) {
@@ -335,7 +346,7 @@ void collector_stop(struct collector *collector)
 
 void collector_drain(struct collector *collector)
 {
-	pthread_mutex_lock(&collector->lock);
+	take_lock(collector);
 	if (collector->sampling) {
 		drain(collector, false);
 		collector->next_drain = collector->drained_at + drain_period(collector);
@@ -347,7 +358,7 @@ int collector_set_frequency(struct collector *collector, uint64_t frequency, str
 {
 	int result;
 
-	pthread_mutex_lock(&collector->lock);
+	take_lock(collector);
 	result = sources_set_frequency(collector->sampler->sources, frequency, err);
 	if (result == 0)
 		collector->frequency = frequency;
@@ -365,7 +376,7 @@ struct raw_batch *collector_take(struct collector *collector, struct error *fail
 	struct raw_batch *batches;
 	eventfd_t signals;
 
-	pthread_mutex_lock(&collector->lock);
+	take_lock(collector);
 	eventfd_read(collector->ready_fd, &signals);
 	batches = TAKE_PTR(collector->queue);
 	collector->queue_end = &collector->queue;
@@ -385,7 +396,7 @@ void collector_stats(struct collector *collector, struct session_stats *stats)
 	struct unwind_table_stats tables;
 	struct sideband_stats sideband;
 
-	pthread_mutex_lock(&collector->lock);
+	take_lock(collector);
 	tables = unwind_tables_stats(collector->deferred.tables);
 	sideband = sideband_stats(sampler->sideband);
 	stats->throttles = sideband.throttles;
