@@ -116,6 +116,7 @@ static int start(struct recording *run, struct error *err)
 	if (run->signals < 0)
 		return -1;
 	session->one_profile = true;
+	session->length_ns = options->duration_ns;
 	session->timeline = outputs_keep_timeline(run->outputs);
 	session->label_threads = session->timeline;
 	session->label_cgroups = session->timeline;

@@ -41,7 +41,7 @@ struct collector {
 	struct lifetime lifetime;
 	bool sampling;
 	bool drain_asked;
-	uint64_t begin_at;
+	uint64_t begin_at, end_at;
 	uint64_t began, drained_at, next_drain;
 	uint64_t frequency, drains, bpf_ns, missed_before;
 	struct raw_batch *queue, **queue_end;
@@ -235,11 +235,14 @@ static void drain(struct collector *collector, bool last)
 
 static void begin_sampling(struct collector *collector)
 {
+	uint64_t length = collector->options->length_ns;
+
 	while (sampler_announce_targets(collector->sampler))
 		read_ring(collector);
 	collector->missed_before = programs_missed(collector->sampler->programs);
 	collector->began = collector->drained_at = clock_monotonic();
 	collector->next_drain = collector->began + drain_period(collector);
+	collector->end_at = length ? collector->began + length : UINT64_MAX;
 	collector->sampling = true;
 	sources_enable(collector->sampler->sources, true);
 	while (sampler_capture_waiting(collector->sampler)) {
@@ -249,6 +252,15 @@ static void begin_sampling(struct collector *collector)
 	}
 }
 
+static void end_sampling(struct collector *collector)
+{
+	sources_enable(collector->sampler->sources, false);
+	if (collector->sampling)
+		drain(collector, true);
+	collector->sampling = false;
+	collector->begin_at = UINT64_MAX;
+}
+
 static void keep_schedule(struct collector *collector)
 {
 	uint64_t now = clock_monotonic();
@@ -256,6 +268,8 @@ static void keep_schedule(struct collector *collector)
 	if (!collector->sampling) {
 		if (now >= collector->begin_at)
 			begin_sampling(collector);
+	} else if (now >= collector->end_at) {
+		end_sampling(collector);
 	} else if (now >= collector->next_drain) {
 		collector->next_drain =
 			MAX(collector->next_drain, now - drain_period(collector) / 2) +
@@ -294,7 +308,8 @@ static void *run(void *argument)
 			[HOTPLUG] = { .fd = sampler->hotplug.socket, .events = POLLIN },
 			[LIFETIME] = { .fd = collector->lifetime.poller, .events = POLLIN },
 		};
-		uint64_t until = collector->sampling ? collector->next_drain : collector->begin_at;
+		uint64_t until = collector->sampling ? MIN(collector->next_drain, collector->end_at)
+						     : collector->begin_at;
 
 		if (collector->drain_asked)
 			until = 0;
@@ -338,10 +353,7 @@ int collector_start(struct collector *collector, struct error *err)
 void collector_stop(struct collector *collector)
 {
 	end_thread(collector);
-	sources_enable(collector->sampler->sources, false);
-	if (collector->sampling)
-		drain(collector, true);
-	collector->sampling = false;
+	end_sampling(collector);
 }
 
 void collector_drain(struct collector *collector)

@@ -29,6 +29,7 @@ struct session_options {
 	bool timeline;	    /* fill the profile's intervals: one per drain, widened on long runs */
 	bool one_profile;   /* every collect gets the same one, so JIT names can wait for the end */
 	uint64_t delay_ns;  /* from session_start() to the first sample */
+	uint64_t length_ns; /* sampling ends after this, however busy the caller is; 0 for never */
 	uint64_t drain_ns;  /* 0 for one second; maps that fill are drained sooner */
 };
 

@@ -1,15 +1,19 @@
 """Debug files, inlined frames and lines in a recording."""
 
+import json
 import os
 import re
 import shutil
+import socket
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from support.needs import need, need_program
 from support.product import record
+from support.scenes import FOREVER_MS, start_profiler
 from support.symbols import (add_minidebug, build_id, build_id_path, debuginfod_environment,
                              libc_with_debug_file, line_of, profile, run, shell, shrink_with_dwz,
                              split_debug, wait_until)
@@ -143,3 +147,19 @@ def test_debuginfod_is_asked_only_on_request(server, tmp_path):
     assert not (tmp_path / "cache").exists()
     folded = profile("--debuginfod", "--", tmp_path / "app", 200, **options)
     assert folded.share(INLINED) > 90, folded
+
+
+def test_sampling_ends_on_time_while_naming_is_held_up(program, tmp_path, processes):
+    split_debug(program, tmp_path / "app", tmp_path / "withheld/app.debug")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        profiler = start_profiler(
+            processes, "-f", "-U", "--debuginfod", "-d", 1.2, "--stats", tmp_path / "stats.json",
+            "--", tmp_path / "app", FOREVER_MS,
+            env=debuginfod_environment(tmp_path, silent.getsockname()[1]))
+        request, _ = silent.accept()
+        time.sleep(3)
+    request.close()
+    _, errors = profiler.communicate(timeout=60)
+    assert profiler.returncode == 0, errors
+    assert json.loads((tmp_path / "stats.json").read_text())["elapsed_seconds"] < 3
