@@ -1,0 +1,56 @@
+"""Debian's Python on the other kernels, and on arm64."""
+
+from support.guests import in_guest
+from support.pythons import EVAL, SCENES, calling, exactly, functions
+from tools.guest import debian
+
+PACKAGES = ["python3.11-minimal", "libpython3.11-minimal", "libexpat1"]
+
+
+def debian_python(compiler):
+    arch = "arm64" if "aarch64" in compiler else "amd64"
+    root = debian.cached(f"python-{arch}",
+                         lambda folder: debian.Apt("bookworm", arch).unpack(PACKAGES, folder))
+    (expat,) = root.glob("lib/*/libexpat.so.1")
+    return {
+        f"/{expat.relative_to(root)}": expat,
+        "/usr/bin/python3": root / "usr/bin/python3.11",
+        "/usr/lib/python3.11": root / "usr/lib/python3.11",
+        "/scenes.py": SCENES,
+    }
+
+
+on_modern_kernels = in_guest("6.1", "6.12", "6.1-arm64", files=debian_python, script="""
+    record busy -F 199 -e cpu-clock --lines -- /usr/bin/python3 -S /scenes.py 0.5 threads forks
+    mkfifo /tmp/python-ready
+    /usr/bin/python3 -S /scenes.py 1 long_nap >/tmp/python-ready &
+    read -r _ </tmp/python-ready
+    until grep -q '^State:.S' /proc/$!/status; do sleep 0.1; done
+    record asleep --off-cpu -d 300ms -p $!
+""")
+
+
+@on_modern_kernels
+def test_threads_and_forks_have_their_python_stacks(guest):
+    profile = guest.folded("busy")
+    for run in "Thread.run;with_gil;burn", "Thread.run;without_gil", "<module>;forks;worker;burn":
+        def is_right(frames):
+            return calling(run)(frames) and EVAL not in frames and "[truncated]" not in frames
+
+        assert profile.count(is_right) >= 30, profile
+        assert profile.share(is_right, of=calling(run)) >= 90, profile
+    assert "with_gil (scenes.py:" in profile.text
+
+
+@on_modern_kernels
+def test_a_thread_that_was_already_asleep_has_its_python_stack(guest):
+    assert guest.folded("asleep").share(exactly("<module>;long_nap")) >= 99
+
+
+@in_guest("5.10", files=debian_python,
+          script="record old -F 199 -- /usr/bin/python3 -S /scenes.py 0.5 with_gil")
+def test_an_old_kernel_shows_native_frames_and_says_why(guest):
+    profile = guest.folded("old")
+    assert profile.count(EVAL) > 0
+    assert not profile.count(functions)
+    assert profile.stderr.count("no Python frames") == 1
