@@ -5,7 +5,7 @@
 #include "python_process.h"
 #include "python_thread.h"
 
-/* Hidden frames and shims make no word, and a list of them could be a circle. */
+/* Hidden frames and shims make no word. */
 #define PYTHON_MAX_STEPS (3 * MAX_USER_FRAMES)
 
 /* `pointer` is the frame's own field; `copy` says which of a free-threaded code's copies runs. */
@@ -62,13 +62,18 @@ static __always_inline long python_add_shim(struct scratch *scratch, bool is_las
 	return python_add(scratch, PYTHON_CODE_NO_FRAME | PYTHON_WORD_ENTRY);
 }
 
-/* Leaves `frame` 0 only if it got to the root. */
-static __always_inline long python_frame_step(__u32 step, const struct python_walk *walk)
+/* Returns 1 when the walk is over. It leaves `frame` 0 only if it got to the root. */
+static __always_inline long python_read_frame(const struct python_walk *walk)
 {
 	struct python_scratch *python = &walk->scratch->python;
 	const struct python_layout *layout = &python->process.layout;
 	__u64 previous, code, pointer, copy, entry, word;
 
+	if (python->frame == python->caller) {
+		if (python->pending && !(python->pending & PYTHON_WORD_ENTRY))
+			return 1;
+		python->caller = 0;
+	}
 	if (!python_read_object(walk, python->frame, layout->frame_extent))
 		return 1;
 	previous = PYTHON_FIELD(__u64, python->object, layout->frame_previous);
@@ -103,6 +108,29 @@ static __always_inline long python_frame_step(__u32 step, const struct python_wa
 		python->outer_frame = 0;
 	return !python->frame;
 }
+
+/*
+ * The eval loop of 3.11 and 3.12 publishes its cframe a few instructions before it fills it in,
+ * and until then it holds what was on the C stack. A run that does not end just before its
+ * caller's frame is such a leftover, so the walk starts again from the caller.
+ */
+static __always_inline long python_frame_step(__u32 step, const struct python_walk *walk)
+{
+	struct python_scratch *python = &walk->scratch->python;
+
+	if (python->frame != python->landmark) {
+		if (!(step & (step - 1)))
+			python->landmark = python->frame;
+		if (!python_read_frame(walk))
+			return 0;
+	}
+	if (!python->caller || python->pending == PYTHON_CODE_TRUNCATED)
+		return 1;
+	frames_clear(&walk->scratch->lists[LIST_PYTHON]);
+	python->frame = python->caller;
+	python->caller = python->landmark = python->pending = 0;
+	return 0;
+}
 PYTHON_CALLBACKS(python_frame_step)
 
 /* Sets the key's Python stack, if the task has one. `remote` is as user_read() takes it. */
@@ -122,17 +150,16 @@ static __always_inline void python_collect(struct scratch *scratch, struct task_
 		return;
 	frames_clear(frames);
 	python->pending = python->code_type = python->code = python->code_id = 0;
-	python->file = python->file_hash = 0;
+	python->file = python->file_hash = python->landmark = 0;
 	python_loop(PYTHON_MAX_STEPS, python_frame_step, &walk);
 
 	/* A hint that leads to no frames may be a freed state. */
 	*hint = python->pending ? python->found : 0;
 	if (!python->pending)
 		return;
-	if (python->frame || !(python->pending & PYTHON_WORD_ENTRY)) {
-		if (python->pending != PYTHON_CODE_TRUNCATED)
-			python_add(scratch, PYTHON_CODE_TRUNCATED);
-	}
+	if (python->pending != PYTHON_CODE_TRUNCATED &&
+	    (python->frame || !(python->pending & PYTHON_WORD_ENTRY)))
+		python_add(scratch, PYTHON_CODE_TRUNCATED);
 	frames_push(frames, python->pending);
 	frames_identify(frames, &scratch->record.key.python, STACK_CHUNKS);
 }

@@ -15,7 +15,9 @@ struct python_scratch {
 	__u64 found;
 
 	__u64 frame;	   /* the next to read */
+	__u64 caller;	   /* 3.11 and 3.12: the frame that the innermost run must lead to */
 	__u64 outer_frame; /* where the stack goes on, in the interpreter that called this one */
+	__u64 landmark;	   /* a frame that was passed: to meet it again is to go in circles */
 	__u64 pending;	   /* the last word: it is pushed once the next frame has had its say */
 
 	/* Of the frame before. Its objects cannot change while the thread stands still. */

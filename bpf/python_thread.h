@@ -27,8 +27,15 @@ static __always_inline __u64 python_frame_of(const struct python_walk *walk, __u
 			 python->tid_pointer - pthread >= PYTHON_PTHREAD_SIZE))
 		return 0;
 	frame = PYTHON_FIELD(__u64, python->object, layout->thread_frame);
-	if (layout->minor == 11 || layout->minor == 12)
-		return python_read_word(walk, frame + layout->cframe_frame);
+	if (layout->minor == 11 || layout->minor == 12) {
+		__u64 cframe[2] = { 0 }; /* current_frame and previous */
+
+		user_read(walk->remote, cframe, sizeof(cframe), frame + layout->cframe_frame);
+		if (python->frame || !cframe[1])
+			return cframe[0];
+		python->caller = python_read_word(walk, cframe[1] + layout->cframe_frame);
+		return cframe[0] ?: python->caller;
+	}
 	/* From 3.15 even an idle state has one frame. */
 	if (layout->minor >= 15 && !python_read_word(walk, frame + layout->frame_previous))
 		return 0;
@@ -91,7 +98,7 @@ static __always_inline bool python_find_frame(const struct python_walk *walk,
 	if (python_read_word(walk, python->interpreter + layout->interpreter_next))
 		hint = 0;
 	python->thread = hint;
-	python->frame = python->outer_frame = 0;
+	python->frame = python->caller = python->outer_frame = 0;
 	python_loop(PYTHON_MAX_THREADS, python_search_step, walk);
 	return python->frame;
 }

@@ -40,7 +40,7 @@ struct python_layout {
 	__u16 thread_next;
 	__u16 thread_id;
 	__u16 thread_frame; /* 3.11 and 3.12: of the cframe, which points to the frame */
-	__u16 cframe_frame;
+	__u16 cframe_frame; /* the pointer to the previous cframe follows it */
 
 	__u16 frame_previous;
 	__u16 frame_code;

@@ -112,6 +112,9 @@ PROBE = """
 
 #define table(member) offsetof(_Py_DebugOffsets, member)
 _Static_assert(offsetof(PyTypeObject, tp_basicsize) == offsetof(PyTypeObject, tp_name) + 8, "");
+#if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
+_Static_assert(offsetof(_PyCFrame, previous) == offsetof(_PyCFrame, current_frame) + 8, "");
+#endif
 
 /* offsetof() cannot find a bit field, so each of the three is set in a state of its own. */
 const struct {

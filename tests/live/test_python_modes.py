@@ -144,7 +144,8 @@ def with_version(python, version, copy):
     headers = subprocess.check_output(["readelf", "-lW", python], text=True)
     loads = [[int(word, 16) for word in line.split()[1:5]] for line in headers.splitlines()
              if line.split()[:1] == ["LOAD"]]
-    (offset,) = [at + address - start for at, start, _, size in loads if 0 <= address - start < size]
+    (offset,) = [at + address - start for at, start, _, size in loads
+                 if start <= address < start + size]
     with open(shutil.copy(python, copy), "r+b") as file:
         file.seek(offset)
         file.write(struct.pack("<I", version))

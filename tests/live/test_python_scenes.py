@@ -26,7 +26,7 @@ def python(request):
 @pytest.fixture(scope="module")
 def profile(python):
     scenes = """threads forks fork_from_thread generators coroutines unicode_names hostile_names
-        reused_code finalizers constructors callbacks deep too_deep system_calls""".split()
+        reused_code finalizers constructors deep too_deep system_calls""".split()
     scenes += ["subinterpreter"] * (python.minor >= 13)
     return record("-F", FREQUENCY, "--", python.path, "-I", SCENES, SECONDS, *scenes)
 
@@ -99,8 +99,9 @@ def test_a_hostile_name_stays_text(profile):
     assert profile.count("</script>?[2J:?? (?<&.py)") >= ENOUGH, profile
 
 
-def test_code_at_a_reused_address_has_its_own_name(profile):
-    assert int(re.search(r"code addresses: (\d+)", profile.stderr)[1]) <= 20
+def test_code_at_a_reused_address_has_its_own_name(python, profile):
+    # A free-threaded build frees code only at a garbage collection, if ever.
+    assert python.free_threaded or int(re.search(r"code addresses: (\d+)", profile.stderr)[1]) <= 20
     made = {tuple(python_frames(frames)[2:4]) for frames in profile.stacks
             if re.search(r"reused_code;call_\w+;made_", functions(frames))}
     expected = {(f"call_{'odd' if n % 2 else 'even'} (scenes.py)", f"made_{n:02} (made_{n:02}.py)")
@@ -125,14 +126,16 @@ def test_the_stub_under_a_constructor_is_not_shown(python, profile):
     assert not profile.count("__init__ (__init__)")
 
 
-def test_entering_and_leaving_the_eval_loop_moves_no_frame(profile):
-    """Whatever the instant, the same native frames lie above the caller."""
+def test_entering_and_leaving_the_eval_loop_moves_no_frame(python):
+    """Whatever the instant, the same native frames lie above the caller, and C lies below it."""
+    profile = record("-F", 4999, "--", python.path, "-I", SCENES, 0.3, "callbacks")
     above = {frames[:frames.index("callbacks (scenes.py)")] for frames in profile.stacks
              if calling("callbacks")(frames) and "[truncated]" not in frames}
     assert len(above) == 1, above
-    assert profile.count(exactly("<module>;callbacks;key")) >= ENOUGH / 10, profile
-    assert profile.share(lambda frames: calling("callbacks")(frames) and "[truncated]" in frames,
-                         of=calling("callbacks")) < 2
+    assert profile.count(exactly("<module>;callbacks;key")) >= 75, profile
+    assert not profile.count("callbacks (scenes.py);key (scenes.py)"), profile
+    assert not profile.count(calling("key;key")), profile
+    assert profile.count(lambda frames: frames[1:] == ("[truncated]", EVAL)) <= 1, profile
 
 
 def test_deep_stacks_are_whole_up_to_the_limit_and_marked_past_it(profile):
