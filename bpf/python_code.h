@@ -165,8 +165,10 @@ static __always_inline bool python_is_code(const struct python_walk *walk)
 
 	if (type && type == python->code_type)
 		return true;
+	if (python_read_word(walk, type + layout->type_name + 8) != layout->code_size)
+		return false;
 	python->code_type = type;
-	return python_read_word(walk, type + layout->type_name + 8) == layout->code_size;
+	return true;
 }
 
 /* Returns an ID or PYTHON_CODE_HIDDEN; 0 if the address holds no code object. */
@@ -177,7 +179,9 @@ static __always_inline __u64 python_identify_code(const struct python_walk *walk
 	struct python_code_record *record = &python->record;
 	__u64 name, file, hash;
 
-	if (!python_read_object(walk, address, layout->code_extent) || !python_is_code(walk))
+	if (!python_read_object(walk, address, layout->code_extent))
+		return PYTHON_CODE_UNREADABLE;
+	if (!python_is_code(walk))
 		return 0;
 	name = PYTHON_FIELD(__u64, python->object, layout->code_name);
 	file = PYTHON_FIELD(__u64, python->object, layout->code_file);

@@ -153,9 +153,9 @@ static __always_inline void python_collect(struct scratch *scratch, struct task_
 	python->file = python->file_hash = python->landmark = 0;
 	python_loop(PYTHON_MAX_STEPS, python_frame_step, &walk);
 
-	/* A hint that leads to no frames may be a freed state. */
-	*hint = python->pending ? python->found : 0;
-	if (!python->pending)
+	/* What led to no code object at all was no list of frames. The hint may be a freed state. */
+	*hint = python->code_type ? python->found : 0;
+	if (!python->code_type || !python->pending)
 		return;
 	if (python->pending != PYTHON_CODE_TRUNCATED &&
 	    (python->frame || !(python->pending & PYTHON_WORD_ENTRY)))

@@ -35,7 +35,7 @@ def test_a_steady_workload_has_the_right_stacks_in_the_right_shares(python, proc
 @pytest.mark.skipif("PY_SPY" not in os.environ, reason="part of `make test-pythons`")
 def test_shares_agree_with_py_spy(python, processes, tmp_path):
     need(os.access(os.environ["PY_SPY"], os.X_OK), "py-spy")
-    process = start_script(processes, python.path, STEADY, 5)
+    process = start_script(processes, python.path, STEADY, 12)
     output = tmp_path / "py-spy.folded"
     spy = processes.start(os.environ["PY_SPY"], "record", "--function", "--rate", "500",
                           "--format", "raw", "--output", output, "--pid", process.pid,
