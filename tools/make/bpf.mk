@@ -3,9 +3,10 @@
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/%.skel.h)
-BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall -Wextra -Wno-unused-parameter \
-	-D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux -include $(BUILD)/config.h \
-	-fdebug-prefix-map=$(CURDIR)=. $(EXTRA_BPF_CFLAGS)
+# Columns would only add line records, which the binary carries and the kernel loads.
+BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -gno-column-info -Wall -Wextra \
+	-Wno-unused-parameter -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux \
+	-include $(BUILD)/config.h -fdebug-prefix-map=$(CURDIR)=. $(EXTRA_BPF_CFLAGS)
 
 # `bpftool gen object` drops the DWARF and keeps the BTF.
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/config.h
