@@ -140,7 +140,11 @@ def test_a_stripped_function_is_named_after_its_file_and_not_its_neighbour():
 
 @pytest.mark.parametrize("flags", [[], ["-m32"]][:1 + IS_X86], ids=" ".join)
 def test_the_vdso_and_plt_stubs_are_named(flags):
-    folded = record("-F", 4999, "--no-inline", "--", build("names_calls.c", *flags), 400)
+    # A stub is one jump, on which a whole run's samples can fail to land.
+    for _ in range(10):
+        folded = record("-F", 4999, "--no-inline", "--", build("names_calls.c", *flags), 400)
+        if folded.count("call_libc;strlen@plt"):
+            break
 
     def in_vdso(frames):
         return any(re.match(r"__(vdso|kernel)_clock_gettime", frame) for frame in frames)
