@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "process/procfs.h"
 
 enum {
 	COMM_LENGTH = 15, /* all that the kernel keeps of a name */
@@ -323,7 +324,8 @@ int target_options_resolve(struct target_options *options, struct error *err)
 	if (target->follow_children && !target->pids.len)
 		return usage_error(err, "--follow-children needs -p; a command's children are "
 					"always followed");
-	if (check_tasks(target, err) < 0 || check_cpus(&target->cpus, err) < 0)
+	if (procfs_make_ours(err) < 0 || check_tasks(target, err) < 0 ||
+	    check_cpus(&target->cpus, err) < 0)
 		return EXIT_FAILED;
 	array_for_each(list, &options->users) {
 		if (add_users(target, *list, err) < 0)

@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "process/procfs.h"
 #include "sample.h"
 #include "sampler/machine.h"
 
@@ -286,18 +287,6 @@ static int check_clock(struct error *err)
 	return 0;
 }
 
-/* In another namespace's /proc, a sample's pid would lead to a stranger's mappings. */
-static int check_proc(struct error *err)
-{
-	char self[16] = "";
-
-	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
-	    strtol(self, NULL, 10) == getpid())
-		return 0;
-	return error_set(err, "/proc does not show this pid namespace; "
-			      "run bpfflame under `unshare --mount-proc`");
-}
-
 uint64_t plan_cookie(const struct sampler_plan *plan, size_t index)
 {
 	const struct event_source *source = &plan->event.sources.items[index];
@@ -318,7 +307,7 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	struct cpus online, possible;
 
 	*plan = (struct sampler_plan){ .mode = request->settings.mode };
-	if (machine_check(err) < 0 || check_clock(err) < 0 || check_proc(err) < 0 ||
+	if (machine_check(err) < 0 || check_clock(err) < 0 || procfs_check(err) < 0 ||
 	    cpus_online(&online, err) < 0 || cpus_possible(&possible, err) < 0)
 		return -1;
 	plan->legacy = kernel_is_legacy();

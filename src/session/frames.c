@@ -164,10 +164,15 @@ static const char *name_of(const struct profile *profile, uint32_t frame)
 static bool is_tracing(const char *name)
 {
 	static const char *const prefixes[] = {
-		"bpf_trace_run", "__bpf_trace_",  "__traceiter_",
-		"perf_trace_",	 "perf_syscall_", "bpf_prog_",
+		"bpf_trace_run", "__bpf_trace_", "__traceiter_", "perf_trace_", "perf_syscall_",
+	};
+	enum {
+		TAG_DIGITS = 16
 	};
 
+	/* A loaded program, as against the kernel's own bpf_prog_load() and the like. */
+	if (text_starts_with(name, "bpf_prog_"))
+		return strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == TAG_DIGITS;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (text_starts_with(name, prefixes[i]))
 			return true;

@@ -35,7 +35,9 @@ uint32_t timeline_extend(struct profile *profile, struct interval drain)
 			  : NS_PER_S;
 
 	/* A sliver, such as the last drain's, would make a misleading bar of its own. */
-	if (last && (last->duration_ns < width - width / 16 || drain.duration_ns < NS_PER_S / 16)) {
+	uint64_t full = drain.duration_ns < width / 16 ? width + width / 32 : width - width / 16;
+
+	if (last && last->duration_ns < full) {
 		last->duration_ns += drain.duration_ns;
 		return count - 1;
 	}

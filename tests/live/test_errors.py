@@ -43,8 +43,9 @@ def test_missing_privileges_are_named(prefix, patterns):
     assert_one_line(result, *patterns)
 
 
-def test_the_proc_of_another_pid_namespace_is_refused():
-    result = bpfflame("-d", 1, prefix=["unshare", "--pid", "--fork"], code=1)
+def test_the_proc_of_another_pid_namespace_is_refused_where_ours_cannot_be_mounted():
+    prefix = ["unshare", "--pid", "--fork", "setpriv", "--bounding-set=-sys_admin"]
+    result = bpfflame("-d", 1, prefix=prefix, code=1)
     assert_one_line(result, "pid namespace", "--mount-proc")
 
 

@@ -161,3 +161,11 @@ def test_pids_are_those_of_the_profilers_namespace(tmp_path):
     profile, pid = Folded(result.stdout), result.stderr.split()[0]
     assert {frames[:2] for frames in profile.stacks} == {(target.name, pid)}
     assert profile.share("main;a;b") > 90
+
+
+def test_a_pid_namespace_without_its_own_proc_is_profiled_all_the_same():
+    script = '"$0" 1000 & shift; exec "$@" -p $!'
+    prefix = ["unshare", "-pf", "--kill-child", "sh", "-c", script, build("spin.c"), "-"]
+    profile = record("-F", 499, "--group-by", "pid", prefix=prefix)
+    assert roots(profile) == {"2"}
+    assert profile.share("main;a;b") > 90
