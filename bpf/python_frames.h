@@ -153,7 +153,7 @@ static __always_inline void python_collect(struct scratch *scratch, struct task_
 	python->file = python->file_hash = python->landmark = 0;
 	python_loop(PYTHON_MAX_STEPS, python_frame_step, &walk);
 
-	/* What led to no code object at all was no list of frames. The hint may be a freed state. */
+	/* Without one code object it was no list of frames, and the hint may be a freed state. */
 	*hint = python->code_type ? python->found : 0;
 	if (!python->code_type || !python->pending)
 		return;
