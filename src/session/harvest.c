@@ -43,9 +43,8 @@ static struct raw_stack *read_user_stack(struct harvest *harvest, const struct c
 	stack = raw_stack_create(addresses->len > max_depth ? UNWIND_MAX_DEPTH : key->outcome,
 				 when);
 	if (addresses->len)
-		tracker_resolve(tracker_find(harvest->tracker, key, 0, when.last),
-				addresses->items, MIN(addresses->len, max_depth), since,
-				key->by_tables, stack);
+		tracker_resolve(tracker_find(harvest->tracker, key, 0, when.last), addresses->items,
+				MIN(addresses->len, max_depth), since, key->by_tables, stack);
 	return stack;
 }
 

@@ -10,7 +10,10 @@
 
 #include "workload.h"
 
-enum { CALLS = 1000000, ROUNDS = 1000 };
+enum {
+	CALLS = 1000000,
+	ROUNDS = 1000
+};
 
 /* A chain of multiplications takes the same time wherever the loop lies in memory. */
 FRAME static unsigned long compute(unsigned long state)

@@ -30,10 +30,14 @@ class Cost:
                 f"maps {self.map_bytes / MB:.1f} MB, wrote {self.written_bytes / MB:.2f} MB")
 
 
+def column_medians(rows: Sequence[Sequence[float]]) -> list[float]:
+    return [statistics.median(row[index] for row in rows) for index in range(len(rows[0]))]
+
+
 def medians(profilers: Sequence[Callable[[], Cost]], runs: int) -> list[Cost]:
     """The profilers take turns, so that a busy moment falls on all of them."""
     rounds = [[profiler() for profiler in profilers] for _ in range(runs)]
-    return [Cost(*map(statistics.median, zip(*map(astuple, costs)))) for costs in zip(*rounds)]
+    return [Cost(*column_medians([astuple(cost) for cost in costs])) for costs in zip(*rounds)]
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from tools.bench.files import print_row
-from tools.bench.profilers import MB, Bench, Words, medians, running
+from tools.bench.profilers import MB, Bench, Words, column_medians, medians, running
 from tools.bench.running_agent import ROOT, build_workload
 
 CPUS = os.cpu_count() or 1
@@ -70,7 +70,7 @@ def bench_sample(bench: Bench) -> None:
     with running(program, FOREVER_MS, 25) as target:
         rounds = [(ours(target.pid, "auto"), ours(target.pid, "fp"), helper(target.pid))
                   for _ in range(bench.runs)]
-    tables, pointers, stack_id = map(statistics.median, zip(*rounds))
+    tables, pointers, stack_id = column_medians(rounds)
     print(f"BPF time per sample, 30 frames: tables {tables:.0f} ns, frame pointers "
           f"{pointers:.0f} ns, bpftrace's bpf_get_stackid {stack_id:.0f} ns")
     print_row("tables, over bpf_get_stackid", tables / stack_id, 2)
@@ -84,7 +84,7 @@ def bench_sample(bench: Bench) -> None:
     with running("sleep", 3600) as other:
         pairs = [(figure_from(calls, running(bench.binary, "-e", event, "-p", other.pid), 1),
                   figure_from(calls, running(*idle_program), 1)) for _ in range(bench.runs)]
-    filtered, empty = map(min, zip(*pairs))
+    filtered, empty = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
     print(f"a traced system call: {filtered:.0f} ns if it is not our target's, "
           f"{empty:.0f} ns under an empty program")
     print_row("non-target hit, over bpf_get_stackid", (filtered - empty) / stack_id, 0.1)
@@ -111,7 +111,7 @@ def bench_slowdown(bench: Bench) -> None:
     rounds = [(seconds_under(nullcontext()), seconds_under(running(bench.binary, "-F", 99, "-f")),
                seconds_under(running("perf", "record", "-N", "-B", "-ag", "-F", 99, "-o", data)))
               for _ in range(2 * bench.runs + 1)]
-    alone, ours, perf = map(statistics.median, zip(*rounds))
+    alone, ours, perf = column_medians(rounds)
     noise = 100 * statistics.stdev(times[0] for times in rounds) / alone
     print(f"whole machine at 99 Hz, all CPUs busy: perf -g slows the work by "
           f"{100 * (perf / alone - 1):.2f}%; runs with no profiler vary by {noise:.2f}%")
