@@ -383,6 +383,9 @@ WALK_INLINE enum unwind_outcome walk_step(struct walk *walk, const struct unwind
 	__u8 kind = rule->kind;
 
 	walk->guessed = kind == UNWIND_RULE_FRAME_POINTER;
+	if ((rule->flags & UNWIND_FLAG_CLONED) && walk->others_source == WALK_KNOWN &&
+	    !walk->registers.general[0])
+		return UNWIND_ROOT;
 	if (kind >= UNWIND_RULE_CFA && kind <= UNWIND_RULE_GO_CGO_CALL)
 		return walk_table(walk, rule, reader);
 	/* Above the first stack pointer lie the program's arguments, and no frame. */

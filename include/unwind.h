@@ -52,6 +52,7 @@ enum unwind_rule_flag {
 	UNWIND_FLAG_CLOBBERS = 1 << 2,	   /* a register besides FP and AUX differs in the caller */
 	UNWIND_FLAG_INTERRUPTS = 1 << 3,   /* the caller was interrupted; it made no call */
 	UNWIND_FLAG_NO_CALL = 1 << 4, /* the byte before code that is returned to without a call */
+	UNWIND_FLAG_CLONED = 1 << 5,  /* just after clone(), whose result is 0 in a new thread */
 };
 
 /* Where the caller's value of a register is. */

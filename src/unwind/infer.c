@@ -28,6 +28,8 @@ struct evidence {
 	bool returns;	     /* or joins code that an earlier hypothesis proved */
 	bool lost;	     /* a path could not be followed to its end */
 	bool jumps_at_entry; /* with nothing on the stack, as a tail call does */
+	bool loops;	     /* or its paths meet */
+	bool jumps_away;
 	unsigned aligned_calls, misaligned_calls;
 };
 
@@ -60,6 +62,8 @@ static void reach(struct analysis *analysis, uint32_t index, struct frame_state 
 	} else if (node->status == NODE_PROVEN || node->tried_at < evidence->first_tried) {
 		evidence->confirmed = true;
 		evidence->returns |= node->status == NODE_PROVEN;
+	} else {
+		evidence->loops = true;
 	}
 }
 
@@ -91,6 +95,7 @@ static void visit(struct analysis *analysis, uint32_t index, struct evidence *ev
 		note_call(analysis, &state, evidence);
 		array_push(&analysis->pending_calls, index);
 	} else if (frame_state_apply(&state, analysis->code.canvas->abi, &node->instruction)) {
+		evidence->jumps_away |= flow >= FLOW_JUMP && node->target == NO_NODE;
 		evidence->jumps_at_entry |= is_empty && flow >= FLOW_JUMP;
 		reach(analysis, listing_next(&analysis->code, index), state, evidence);
 		reach(analysis, node->target, state, evidence);
@@ -143,6 +148,9 @@ static void follow_calls(struct analysis *analysis, struct evidence *whole)
 		holds = analysis->code.nodes.items[next].needed_height != HEIGHT_UNKNOWN ||
 			calls_are_aligned(&part) ||
 			(part.jumps_at_entry && state.height != analysis->code.entry.height);
+		/* As where a thread repeats its last system call for ever. */
+		holds |= part.loops && !part.jumps_away && !part.lost && !part.misaligned_calls &&
+			 analysis->code.nodes.items[next].instruction.flow != FLOW_PADDING;
 		if (part.contradicted || !(part.confirmed || (holds && !is_doubtful))) {
 			settle(analysis, part.first_tried, NODE_UNREACHED);
 			analysis->pending_calls.len = call_count;

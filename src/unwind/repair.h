@@ -1,5 +1,5 @@
 /*
- * Before version 15, clang's tables for arm64 hold only between a function's prologue and its
+ * clang 14's tables for arm64 hold only between a function's prologue and its
  * epilogue. A sample inside either would lose a caller.
  */
 #pragma once

@@ -34,6 +34,34 @@ static const struct trampoline trampolines[] = {
 	  0 },
 };
 
+/* clone()'s system call, and the test that tells the new thread from the old. */
+static const struct clone_site {
+	const char *code;
+	uint8_t size;
+	uint16_t machine;
+	uint8_t shared_from, shared_size; /* what both threads run */
+	uint8_t check_at, check;	  /* one more byte, beyond a branch's distance */
+} clone_sites[] = {
+	/* glibc: syscall; test %rax,%rax; jl; je .+3; ret */
+	{ CODE("\x0f\x05\x48\x85\xc0\x7c"), EM_X86_64, 2, 7, 9, 0xc3 },
+	/* musl: syscall; test %eax,%eax; jne; xor %ebp,%ebp; pop %rdi */
+	{ CODE("\x0f\x05\x85\xc0\x75"), EM_X86_64, 2, 4, 8, 0x5f },
+	/* mov x8, #__NR_clone; svc #0; then glibc's cmp x0, #0; b.eq, or musl's cbz x0; ret */
+	{ CODE("\x88\x1b\x80\xd2\x01\0\0\xd4\x1f\0\0\xf1"), EM_AARCH64, 8, 8, 15, 0x54 },
+	{ CODE("\x88\x1b\x80\xd2\x01\0\0\xd4\x40\0\0\xb4"), EM_AARCH64, 8, 4, 15, 0xd6 },
+};
+
+static void paint_clone_site(struct canvas *canvas, const struct clone_site *site, uint64_t address)
+{
+	uint64_t start = address + site->shared_from;
+	const struct unwind_rule *painted = canvas_rule_at(canvas, start);
+	struct unwind_rule rule = painted ? *painted : UNWIND_RULE_OF(UNWIND_RULE_NO_FRAME);
+
+	rule.flags |= UNWIND_FLAG_CLONED;
+	if (canvas_matches(canvas, address + site->check_at, &site->check, 1))
+		canvas_overpaint(canvas, start, start + site->shared_size, rule);
+}
+
 static void paint_at(struct canvas *canvas, const struct trampoline *trampoline, uint64_t address)
 {
 	struct unwind_rule rule = { .kind = trampoline->kind,
@@ -57,6 +85,15 @@ void trampolines_paint(struct canvas *canvas)
 	size_t size = MIN(canvas->code_end - start, canvas->end - start + 16);
 	const uint8_t *code = canvas_code(canvas, start, size);
 
+	for (size_t i = 0; code && i < ARRAY_SIZE(clone_sites); i++) {
+		const struct clone_site *site = &clone_sites[i];
+
+		if (site->machine != canvas->abi->machine)
+			continue;
+		for (const uint8_t *at = code;
+		     (at = memmem(at, code + size - at, site->code, site->size)); at++)
+			paint_clone_site(canvas, site, start + (at - code));
+	}
 	for (size_t i = 0; code && i < ARRAY_SIZE(trampolines); i++) {
 		const struct trampoline *trampoline = &trampolines[i];
 

@@ -48,6 +48,13 @@ def test_each_kind_of_stack_is_whole(scene, mode):
     assert profile.count(lambda frames: leaf in frames[-1] and is_whole(frames)) > 0, profile
 
 
+@only_on_x86
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_a_thread_is_whole_from_its_first_instruction_to_its_last(compiler):
+    profile = run_scene("many-threads", program=scenes(compiler=compiler), ms=500)
+    assert profile.total > 200 and profile.share(is_whole) >= 99, profile
+
+
 def test_the_kernel_walks_off_a_signal_stack():
     worker, pattern = SCENES["signal-stack"]
     assert_whole_but_for_copies(run_scene("signal-stack", ms=400), matches(pattern), of=worker)

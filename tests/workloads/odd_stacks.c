@@ -114,6 +114,21 @@ FRAME static void in_thread(void)
 	pthread_join(thread, NULL);
 }
 
+FRAME static void *do_nothing(void *argument)
+{
+	return argument;
+}
+
+FRAME static void start_threads(void)
+{
+	pthread_t thread;
+
+	while ((double)clock() < ms * CLOCKS_PER_SEC / 1000) {
+		pthread_create(&thread, NULL, do_nothing, NULL);
+		pthread_join(thread, NULL);
+	}
+}
+
 /* Generated code that keeps a frame pointer, has locals, and calls its argument. */
 FRAME static void through_jit(void)
 {
@@ -162,6 +177,7 @@ static const struct {
 	{ "kernel", in_kernel },
 	{ "plt", in_plt },
 	{ "thread", in_thread },
+	{ "many-threads", start_threads },
 	{ "jit", through_jit },
 #ifdef __GLIBC__
 	{ "coroutine", in_coroutine },
