@@ -45,7 +45,7 @@ def setpriv(compiler):
 """)
 def test_debians_default_needs_sys_admin_only_to_start(guest):
     assert guest.text("kept").split() == ["CapPrm:", LISTED_MASK]
-    assert Folded(guest.text("folded")).share("b") > 50
+    assert Folded(guest.text("folded")).share("b") > 80
     assert parse_metrics(guest.text("agent.prom"))["cpu_seconds_total:bpf"] > 0
 
 
