@@ -44,7 +44,7 @@ def test_folded_columns_are_raw_unless_normalized(diff):
 def test_a_graph_is_normalized_and_shows_what_vanished(diff, tmp_path):
     diff(BEFORE, AFTER, "-o", "a.svg", "-o", "a.folded")
     graph = (tmp_path / "a.svg").read_text()
-    assert "before: 2,000 samples" in graph and "<title>old " in graph
+    assert "all (2,000 samples, 100%; was 2,000 samples" in graph and "<title>old " in graph
     assert "main;old 90 0\n" in (tmp_path / "a.folded").read_text()
     assert "before: 1,000 samples" in diff(BEFORE, AFTER, "--no-normalize").stdout
 
