@@ -87,7 +87,10 @@ def bench_sample(bench: Bench) -> None:
     filtered, empty = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
     print(f"a traced system call: {filtered:.0f} ns if it is not our target's, "
           f"{empty:.0f} ns under an empty program")
-    print_row("non-target hit, over bpf_get_stackid", (filtered - empty) / stack_id, 0.1)
+    if filtered < empty:
+        print("  non-target hit: not resolved, as the empty program was the slower")
+    else:
+        print_row("non-target hit, over bpf_get_stackid", (filtered - empty) / stack_id, 0.1)
 
 
 def bench_start(bench: Bench) -> None:
