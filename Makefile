@@ -43,7 +43,7 @@ include tools/make/bpf.mk
 
 $(BUILD)/bpfflame: $(BUILD)/src/cli/main.o $(BUILD)/libbpfflame.a
 	$(call say,LINK,$@)
-	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< $(filter-out $<,$(OBJECTS)) $(ALL_LDLIBS)
+	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
 $(BUILD)/libbpfflame.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	$(Q)rm -f $@ && $(AR) rcsT $@ $^
