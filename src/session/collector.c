@@ -25,6 +25,7 @@ struct collector {
 	const struct log *log;
 	struct sampler *sampler;
 	struct cgroup_names *cgroups;
+	uint64_t map_bytes; /* fixed, since every map is preallocated */
 	struct python_finder *python;
 	pthread_t thread;
 	bool has_thread;
@@ -105,6 +106,7 @@ struct collector *collector_create(const struct session_options *options, const 
 		return NULL;
 	}
 	collector->frequency = collector->sampler->plan.frequency;
+	collector->map_bytes = programs_map_bytes(collector->sampler->programs);
 	tracker_init(&collector->tracker, collector->sampler, options->target, collector->cgroups);
 	deferred_init(&collector->deferred, &collector->tracker,
 		      options->sampling.table_bytes ?: DEFAULT_TABLE_BYTES);
@@ -427,5 +429,5 @@ void collector_stats(struct collector *collector, struct session_stats *stats)
 	stats->cpus = cpus_count(&sampler->hotplug.online);
 	stats->bpf_ns = collector->bpf_ns + drain_pending_run_ns(sampler->drain);
 	pthread_mutex_unlock(&collector->lock);
-	stats->map_bytes = programs_map_bytes(sampler->programs);
+	stats->map_bytes = collector->map_bytes;
 }
