@@ -8,29 +8,50 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "base/units.h"
 
-/* The last number on the line that starts with `name`, or `fallback`. */
-static long last_number(const char *text, const char *name, long fallback)
+/* What follows "NAME:" on its line. The kernel escapes newlines, so a task cannot forge a line. */
+static const char *field_text(const char *text, const char *name)
 {
-	const char *line = strstr(text, name);
-	const char *tab = line ? memrchr(line + 1, '\t', strcspn(line + 1, "\n")) : NULL;
+	char key[32];
 
-	return tab ? strtol(tab + 1, NULL, 10) : fallback;
+	snprintf(key, sizeof(key), "\n%s:", name);
+	text = strstr(text, key);
+	return text ? text + strlen(key) : "";
+}
+
+uint64_t task_status_field(const char *text, const char *name, int column, int base)
+{
+	const char *at = field_text(text, name);
+	uint64_t value = 0;
+
+	for (int i = 0; *at == '\t' && (column == STATUS_LAST_COLUMN || i <= column); i++) {
+		value = strtoull(at, NULL, base);
+		at += 1 + strcspn(at + 1, "\t\n");
+	}
+	return value;
 }
 
 bool task_status_read(pid_t tid, struct task_status *status)
 {
-	/* The kernel escapes newlines in the name, so a task cannot forge a line. */
 	AUTO_FREE char *text = file_read("/proc/%d/status", tid);
+	const char *state;
 
-	if (!text || !*text)
+	if (!text)
 		return false;
-	status->pid = (pid_t)last_number(text, "\nTgid:", tid);
-	status->parent = (pid_t)last_number(text, "\nPPid:", 0);
-	status->inner_pid = (pid_t)last_number(text, "\nNStgid:", status->pid);
-	status->uid = (uid_t)last_number(text, "\nUid:", -1);
-	status->has_exited = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX");
+	if (!*text) {
+		errno = ESRCH;
+		return false;
+	}
+	state = field_text(text, "State");
+	status->pid = (pid_t)task_status_field(text, "Tgid", 0, 10) ?: tid;
+	status->parent = (pid_t)task_status_field(text, "PPid", 0, 10);
+	status->inner_pid =
+		(pid_t)task_status_field(text, "NStgid", STATUS_LAST_COLUMN, 10) ?: status->pid;
+	status->uid = (uid_t)task_status_field(text, "Uid", STATUS_LAST_COLUMN, 10);
+	status->threads = (unsigned int)task_status_field(text, "Threads", 0, 10);
+	status->has_exited = text_starts_with(state, "\tZ") || text_starts_with(state, "\tX");
 	return true;
 }
 

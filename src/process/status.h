@@ -14,10 +14,17 @@ struct task_status {
 	pid_t parent;
 	pid_t inner_pid; /* as the process sees itself */
 	uid_t uid;	 /* for files */
+	unsigned int threads;
 	bool has_exited; /* it is a zombie */
 };
 
-/* False, and `status` untouched, if the task is gone. */
+enum {
+	STATUS_LAST_COLUMN = -1
+};
+
+/* A number on the line `name` ("Uid") of the text of /proc/PID/status; 0 without that line. */
+uint64_t task_status_field(const char *text, const char *name, int column, int base);
+/* False, with errno set and `status` untouched, if the task is gone or cannot be read. */
 bool task_status_read(pid_t tid, struct task_status *status);
 /* Since it was forked, rounded up; 0 if it is gone. */
 uint64_t task_age_ns(pid_t tid);

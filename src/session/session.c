@@ -1,10 +1,10 @@
 #include "session/session.h"
 
-#include <string.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "process/status.h"
 #include "session/collector.h"
 #include "session/naming.h"
 
@@ -111,9 +111,8 @@ static uint64_t timeval_ns(struct timeval time)
 static uint64_t peak_rss(void)
 {
 	AUTO_FREE char *status = file_read("/proc/self/status");
-	const char *line = status ? strstr(status, "\nVmHWM:") : NULL;
 
-	return line ? strtoull(line + strlen("\nVmHWM:"), NULL, 10) * 1024 : 0;
+	return status ? task_status_field(status, "VmHWM", 0, 10) * 1024 : 0;
 }
 
 struct session_stats session_stats(struct session *session)

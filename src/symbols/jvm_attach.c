@@ -41,17 +41,6 @@ struct attach {
 	int result;
 };
 
-/* Field `index` of a line of /proc/PID/status. */
-static uint64_t status_field(const char *status, const char *key, int index, int base)
-{
-	char *at = strstr(status, key);
-	uint64_t value = 0;
-
-	for (at = at ? at + strlen(key) : NULL; at && index >= 0; index--)
-		value = strtoull(at, &at, base);
-	return value;
-}
-
 /* Whether the pid has not passed to a later process. */
 static bool is_same_process(const struct process_handle *process)
 {
@@ -80,7 +69,7 @@ static const char *reason_not_to_signal(pid_t pid, const char *status)
 		return "it is OpenJ9, which has no Compiler.perfmap";
 	if (runtime_has_option(pid, "+DisableAttachMechanism"))
 		return "it was started with -XX:+DisableAttachMechanism";
-	if (!(status_field(status, "\nSigCgt:", 0, 16) >> (SIGQUIT - 1) & 1))
+	if (!(task_status_field(status, "SigCgt", 0, 16) >> (SIGQUIT - 1) & 1))
 		return "it does not catch SIGQUIT, so attaching would kill it";
 	return NULL;
 }
@@ -233,8 +222,8 @@ enum jvm_attach_result jvm_request_perf_map(const struct process_handle *process
 		.process = process,
 		.pidfd = pidfd,
 		.tmp = tmp,
-		.uid = status_field(status, "\nUid:", 1, 10),
-		.gid = status_field(status, "\nGid:", 1, 10),
+		.uid = task_status_field(status, "Uid", 1, 10),
+		.gid = task_status_field(status, "Gid", 1, 10),
 		.reason_not_to_signal = reason_not_to_signal(process->pid, status),
 		.deadline = clock_monotonic() + TIMEOUT_NS,
 		.err = err,
