@@ -159,6 +159,19 @@ static int post(struct push_client *client, const char *body, size_t size,
 	return http_post(client->http, &request, response, err);
 }
 
+enum push_outcome push_outcome_of(const struct http_response *response, struct error *err)
+{
+	if (response->status / 100 == 2)
+		return PUSH_ACCEPTED;
+	error_set(err, "HTTP %ld %.*s", response->status, (int)strcspn(response->body, "\r\n"),
+		  response->body);
+	if (response->status / 100 == 3)
+		error_hint(err, "redirects are not followed, so give the final URL");
+	return response->status == 408 || response->status == 429 || response->status >= 500
+		       ? PUSH_TRY_AGAIN
+		       : PUSH_REFUSED;
+}
+
 enum push_outcome push_client_send(struct push_client *client, const char *body, size_t size,
 				   uint64_t *retry_after_ns, struct error *err)
 {
@@ -166,14 +179,6 @@ enum push_outcome push_client_send(struct push_client *client, const char *body,
 
 	if (post(client, body, size, &response, err) < 0)
 		return PUSH_TRY_AGAIN;
-	if (response.status / 100 == 2)
-		return PUSH_ACCEPTED;
 	*retry_after_ns = response.retry_after_ns;
-	error_set(err, "HTTP %ld %.*s", response.status, (int)strcspn(response.body, "\r\n"),
-		  response.body);
-	if (response.status / 100 == 3)
-		error_hint(err, "redirects are not followed, so give the final URL");
-	return response.status == 408 || response.status == 429 || response.status >= 500
-		       ? PUSH_TRY_AGAIN
-		       : PUSH_REFUSED;
+	return push_outcome_of(&response, err);
 }

@@ -27,6 +27,9 @@ enum push_outcome {
 	PUSH_REFUSED,
 };
 
+/* Fills `err` unless the answer accepts the profile. */
+enum push_outcome push_outcome_of(const struct http_response *response, struct error *err);
+
 struct push_client;
 
 /* Checks that the files which the options name can be read. `options` must outlive the client. */
