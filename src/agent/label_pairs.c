@@ -1,5 +1,6 @@
 #include "agent/label_pairs.h"
 
+#include "agent/relabel.h"
 #include "base/text.h"
 
 /* Pyroscope takes 30 labels on a series, and some of those are ours and its own. */
@@ -70,8 +71,9 @@ int label_pairs_check_added(const label_pair_list *pairs, struct error *err)
 	return 0;
 }
 
-static uint32_t extend(const label_pair_list *pairs, struct profile *profile, uint32_t id)
+static uint32_t extend(const void *context, struct profile *profile, uint32_t id)
 {
+	const label_pair_list *pairs = context;
 	AUTO_ARRAY ARRAY(struct label) all = { 0 };
 	size_t count;
 	const struct label *own = profile_labels(profile, id, &count);
@@ -87,19 +89,7 @@ static uint32_t extend(const label_pair_list *pairs, struct profile *profile, ui
 
 void label_pairs_apply(const label_pair_list *pairs, struct profile *profile)
 {
-	AUTO_FREE uint32_t *extended =
-		xcalloc(intern_count(&profile->label_sets), sizeof(uint32_t));
-	AUTO(table_deinit) struct table before = profile_take_samples(profile);
-
-	for (size_t i = 0; i < before.len; i++) {
-		struct sample *sample = table_at(&before, i);
-		uint32_t *labels = &extended[sample->key.labels];
-
-		if (!*labels)
-			*labels = extend(pairs, profile, sample->key.labels);
-		sample->key.labels = *labels;
-		profile_add(profile, sample->key, sample->values);
-	}
+	relabel(profile, extend, pairs);
 }
 
 static bool allows(const label_pair_list *pairs, const char *key, const char *value)

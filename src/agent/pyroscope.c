@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 
+#include "agent/relabel.h"
 #include "base/base64.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -69,7 +70,7 @@ static uint32_t service_of(struct profile *profile, uint32_t labels)
 		       ?: profile_add_string(profile, "unknown");
 }
 
-static uint32_t series_of(struct profile *profile, uint32_t id)
+static uint32_t series_of(UNUSED const void *context, struct profile *profile, uint32_t id)
 {
 	AUTO_ARRAY ARRAY(struct label) kept = { 0 };
 	size_t count;
@@ -83,23 +84,6 @@ static uint32_t series_of(struct profile *profile, uint32_t id)
 		array_push(&kept, (struct label){ profile_add_string(profile, SERVICE_LABEL),
 						  service_of(profile, id) });
 	return profile_add_labels(profile, kept.items, kept.len);
-}
-
-/* Relabels each sample with its series, which merges those that differ only by process. */
-static void merge_into_series(struct profile *profile)
-{
-	AUTO_FREE uint32_t *series = xcalloc(intern_count(&profile->label_sets), sizeof(*series));
-	AUTO(table_deinit) struct table samples = profile_take_samples(profile);
-
-	for (size_t i = 0; i < samples.len; i++) {
-		struct sample *sample = table_at(&samples, i);
-		uint32_t *labels = &series[sample->key.labels];
-
-		if (!*labels)
-			*labels = series_of(profile, sample->key.labels);
-		sample->key.labels = *labels;
-		profile_add(profile, sample->key, sample->values);
-	}
 }
 
 /* A profile's type is NAME:TYPE:UNIT:PERIOD_TYPE:PERIOD_UNIT, and each part must be a word. */
@@ -209,7 +193,7 @@ void pyroscope_encode(struct profile *profile, pyroscope_bodies *bodies)
 	AUTO_ARRAY ARRAY(struct sample) samples = { 0 };
 	uint64_t start_ns = profile->info.start_ns;
 
-	merge_into_series(profile);
+	relabel(profile, series_of, NULL);
 	for (size_t i = 0; i < profile->samples.len; i++)
 		array_push(&samples, *profile_sample(profile, i));
 	array_sort(&samples, compare_series);

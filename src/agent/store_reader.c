@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "agent/relabel.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "import/import.h"
@@ -88,62 +89,49 @@ static void choose(void *context, const char *name, const struct store_entry *en
 		array_push(&reader->chosen, *entry);
 }
 
-static bool is_wanted(const struct reader *reader, const struct group_list *groups, const char *key)
+struct selection {
+	const struct reader *reader;
+	struct group_list groups;
+};
+
+static bool is_wanted(const struct selection *selection, const char *key)
 {
+	const struct reader *reader = selection->reader;
 	bool keeps_changing = strcmp(key, LABEL_PID) == 0 || strcmp(key, LABEL_THREAD) == 0;
 
-	for (unsigned i = 0; i < groups->count; i++)
-		if (strcmp(key, group_key_name(groups->keys[i])) == 0)
+	for (unsigned i = 0; i < selection->groups.count; i++)
+		if (strcmp(key, group_key_name(selection->groups.keys[i])) == 0)
 			return true;
 	return reader->view->labels &&
 	       (!keeps_changing || label_pairs_find(reader->query->labels, key));
 }
 
-struct label_verdict {
-	bool known;
-	bool matches;
-	uint32_t kept;
-};
-
-static struct label_verdict judge(const struct reader *reader, const struct group_list *groups,
-				  struct profile *profile, uint32_t id)
+static uint32_t select_labels(const void *context, struct profile *profile, uint32_t id)
 {
+	const struct selection *selection = context;
 	AUTO_ARRAY ARRAY(struct label) kept = { 0 };
 	size_t count;
 	const struct label *labels = profile_labels(profile, id, &count);
 
-	if (!label_pairs_match(reader->query->labels, profile, id))
-		return (struct label_verdict){ .known = true };
+	if (!label_pairs_match(selection->reader->query->labels, profile, id))
+		return RELABEL_DROP;
 	for (size_t i = 0; i < count; i++)
-		if (is_wanted(reader, groups, profile_string(profile, labels[i].key)))
+		if (is_wanted(selection, profile_string(profile, labels[i].key)))
 			array_push(&kept, labels[i]);
-	return (struct label_verdict){ true, true,
-				       profile_add_labels(profile, kept.items, kept.len) };
+	return profile_add_labels(profile, kept.items, kept.len);
 }
 
 /* Keeps the samples that match, with the labels that are wanted. */
 static void narrow(const struct reader *reader, struct profile *profile)
 {
-	AUTO_FREE struct label_verdict *verdicts =
-		xcalloc(intern_count(&profile->label_sets), sizeof(*verdicts));
-	AUTO(table_deinit) struct table samples = profile_take_samples(profile);
-	struct group_list groups;
+	const char *stored_groups = profile_string(profile, profile->info.group_by);
+	struct selection selection = { .reader = reader };
 
 	if (reader->view->groups)
-		groups = *reader->view->groups;
-	else if (group_list_parse(profile_string(profile, profile->info.group_by), &groups, NULL) <
-		 0)
-		groups.count = 0;
-	for (size_t i = 0; i < samples.len; i++) {
-		struct sample *sample = table_at(&samples, i);
-		struct label_verdict *verdict = &verdicts[sample->key.labels];
-
-		if (!verdict->known)
-			*verdict = judge(reader, &groups, profile, sample->key.labels);
-		sample->key.labels = verdict->kept;
-		if (verdict->matches)
-			profile_add(profile, sample->key, sample->values);
-	}
+		selection.groups = *reader->view->groups;
+	else if (group_list_parse(stored_groups, &selection.groups, NULL) < 0)
+		selection.groups.count = 0;
+	relabel(profile, select_labels, &selection);
 }
 
 static int merge(struct reader *reader, struct profile *into, const struct profile *from,
