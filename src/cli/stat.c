@@ -9,6 +9,7 @@
 #include "cli/stat_report.h"
 #include "cli/target_options.h"
 #include "sampler/counter_sites.h"
+#include "session/lifetime.h"
 
 #define DEFAULT_EVENTS \
 	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
@@ -88,8 +89,8 @@ static int open_counters(struct run *run, const struct log *log, struct error *e
 /* Waits for `deadline`, and returns false if the run ends before it. */
 static bool wait_until(struct run *run, uint64_t deadline)
 {
-	const struct target_options *target = &run->options->target;
-	bool watch = !run->child.pid && (target->target.pids.len || target->target.tids.len);
+	const struct target *target = &run->options->target.target;
+	bool watch = !run->child.pid && (target->pids.len || target->tids.len);
 
 	do {
 		struct pollfd fds[] = { { .fd = run->signals, .events = POLLIN },
@@ -99,7 +100,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 		poll(fds, ARRAY_SIZE(fds), clock_timeout_ms(wake));
 		run->signal = fds[0].revents ? signals_read(run->signals) : 0;
 		if (run->signal || child_poll(&run->child) ||
-		    (watch && target_options_tasks_exited(target)))
+		    (watch && lifetime_tasks_are_over(target)))
 			return false;
 	} while (clock_monotonic() < deadline);
 	return true;

@@ -2,18 +2,17 @@
 
 #include <nss.h>
 #include <pwd.h>
+#include <string.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/target_description.h"
 #include "process/procfs.h"
+#include "session/lifetime.h"
 
 enum {
 	COMM_LENGTH = 15, /* all that the kernel keeps of a name */
-	DESCRIBED_ITEMS = 4,
-	DESCRIBED_COMMAND = 80
 };
 
 static bool has_id(const pid_t *ids, size_t count, pid_t id)
@@ -126,28 +125,19 @@ bool target_options_cover_everyone(const struct target_options *options, bool ha
 	return !names_tasks(options) && (!has_command || target_options_given(options));
 }
 
-static long status_number(const char *status, const char *key)
-{
-	const char *line = strstr(status, key);
-
-	return line ? strtol(line + strlen(key), NULL, 10) : 0;
-}
-
 /* Returns the process that the task `id` belongs to, or -1. */
 static pid_t check_task(pid_t id, bool is_thread, struct error *err)
 {
 	const char *kind = is_thread ? "thread" : "process";
-	AUTO_FREE char *status = file_read("/proc/%d/status", id);
+	struct task_status status;
 
-	if (!status && (errno == ENOENT || errno == ESRCH))
-		return error_set(err, "there is no %s with the ID %d", kind, id);
-	if (!status)
-		return error_errno(err, errno, "cannot read /proc/%d/status", id);
-	/* A main thread that has exited before the others is a zombie too. */
-	if (strstr(status, "\nState:\tZ") &&
-	    (is_thread || status_number(status, "\nThreads:") <= 1))
+	if (!task_status_read(id, &status))
+		return errno == ENOENT || errno == ESRCH
+			       ? error_set(err, "there is no %s with the ID %d", kind, id)
+			       : error_errno(err, errno, "cannot read /proc/%d/status", id);
+	if (lifetime_task_is_over(&status, is_thread))
 		return error_set(err, "%s %d has exited", kind, id);
-	return (pid_t)status_number(status, "\nTgid:");
+	return status.pid;
 }
 
 static int check_tasks(const struct target *target, struct error *err)
@@ -166,21 +156,6 @@ static int check_tasks(const struct target *target, struct error *err)
 			return -1;
 	}
 	return 0;
-}
-
-bool target_options_tasks_exited(const struct target_options *options)
-{
-	const struct target *target = &options->target;
-
-	array_for_each(tid, &target->tids) {
-		if (check_task(*tid, true, NULL) >= 0)
-			return false;
-	}
-	for (size_t i = 0; !target->tids.len && i < target->pids.len; i++) {
-		if (check_task(target->pids.items[i], false, NULL) >= 0)
-			return false;
-	}
-	return true;
 }
 
 static int check_cpus(const struct cpus *wanted, struct error *err)
@@ -241,82 +216,6 @@ static int add_cgroups(struct target *target, const string_list *names, cgroup_f
 	return 0;
 }
 
-/* Starts item `index` of a list, and says whether it is to be written. */
-static bool start_item(struct writer *out, const char *kind, size_t index, size_t count)
-{
-	if (index == 0)
-		writer_printf(out, "%s%s%s ", out->len ? ", " : "", kind, count > 1 ? "s" : "");
-	else if (index < DESCRIBED_ITEMS)
-		writer_char(out, ',');
-	else if (index == DESCRIBED_ITEMS)
-		writer_printf(out, " and %zu more", count - index);
-	return index < DESCRIBED_ITEMS;
-}
-
-static void describe_tasks(struct writer *out, const char *kind, const pid_t *ids, size_t count)
-{
-	AUTO_FREE char *comm = count == 1 ? file_read("/proc/%d/comm", ids[0]) : NULL;
-
-	for (size_t i = 0; i < count && start_item(out, kind, i, count); i++)
-		writer_u64(out, ids[i]);
-	if (comm)
-		writer_printf(out, " (%.*s)", (int)strcspn(comm, "\n"), comm);
-}
-
-static void describe_names(struct writer *out, const char *kind, const char *const *names,
-			   size_t count)
-{
-	for (size_t i = 0; i < count && start_item(out, kind, i, count); i++)
-		writer_string(out, names[i]);
-}
-
-static void describe_cpus(struct writer *out, const struct cpus *cpus)
-{
-	bool first = true;
-
-	for (unsigned cpu = 0; cpu < cpus_limit(cpus); cpu++) {
-		unsigned low = cpu;
-
-		if (!cpus_has(cpus, cpu))
-			continue;
-		while (cpus_has(cpus, cpu + 1))
-			cpu++;
-		start_item(out, "CPU", !first, cpus_count(cpus));
-		writer_u64(out, low);
-		if (cpu > low)
-			writer_printf(out, "-%u", cpu);
-		first = false;
-	}
-}
-
-static void set_description(struct target *target, const struct writer *text)
-{
-	AUTO(writer_deinit) struct writer clean = { 0 };
-
-	text_write_clean(&clean, text->data, text->len);
-	free(target->description);
-	target->description = xstrdup(writer_text(&clean));
-}
-
-static void describe(struct target_options *options)
-{
-	AUTO(writer_deinit) struct writer out = { 0 };
-	struct target *target = &options->target;
-
-	describe_tasks(&out, "pid", target->pids.items, target->pids.len);
-	if (target->follow_children)
-		writer_string(&out, " and descendants");
-	describe_tasks(&out, "thread", target->tids.items, target->tids.len);
-	describe_names(&out, "user", options->users.items, options->users.len);
-	describe_names(&out, "name", (const char *const *)target->comms.items, target->comms.len);
-	describe_names(&out, "cgroup", options->cgroups.items, options->cgroups.len);
-	describe_names(&out, "container", options->containers.items, options->containers.len);
-	describe_cpus(&out, &target->cpus);
-	if (!out.len)
-		writer_string(&out, "whole machine");
-	set_description(target, &out);
-}
-
 int target_options_resolve(struct target_options *options, struct error *err)
 {
 	struct target *target = &options->target;
@@ -334,24 +233,15 @@ int target_options_resolve(struct target_options *options, struct error *err)
 	if (add_cgroups(target, &options->cgroups, cgroup_find, err) < 0 ||
 	    add_cgroups(target, &options->containers, cgroup_find_container, err) < 0)
 		return EXIT_FAILED;
-	describe(options);
+	target_describe_options(options);
 	return EXIT_DONE;
 }
 
 void target_options_follow_command(struct target_options *options, pid_t pid, char *const *argv)
 {
-	AUTO(writer_deinit) struct writer out = { 0 };
 	struct target *target = &options->target;
 
 	array_push(&target->pids, pid);
 	target->follow_children = target->from_exec = true;
-	for (char *const *word = argv; *word; word++)
-		writer_printf(&out, "%s%s", word == argv ? "" : " ", *word);
-	if (out.len > DESCRIBED_COMMAND) {
-		/* Back to the start of a UTF-8 character. */
-		for (out.len = DESCRIBED_COMMAND; out.len && (out.data[out.len] & 0xc0) == 0x80;)
-			out.len--;
-		writer_string(&out, "...");
-	}
-	set_description(target, &out);
+	target_describe_command(target, argv);
 }

@@ -21,7 +21,5 @@ bool target_options_given(const struct target_options *options);
 bool target_options_cover_everyone(const struct target_options *options, bool has_command);
 /* Looks up and checks all that they name, completing `options->target`. Returns an exit code. */
 int target_options_resolve(struct target_options *options, struct error *err);
-/* Whether the threads that it names, or else the processes, have all exited. */
-bool target_options_tasks_exited(const struct target_options *options);
 /* Makes a command that waits to be released, and its descendants, the target. */
 void target_options_follow_command(struct target_options *options, pid_t pid, char *const *argv);

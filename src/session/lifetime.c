@@ -39,15 +39,24 @@ void lifetime_deinit(struct lifetime *lifetime)
 	cleanup_close(&lifetime->poller);
 }
 
-static bool threads_have_exited(const struct target *target)
+bool lifetime_task_is_over(const struct task_status *status, bool is_thread)
 {
+	/* A main thread that has exited before the others is a zombie too. */
+	return status->has_exited && (is_thread || status->threads <= 1);
+}
+
+bool lifetime_tasks_are_over(const struct target *target)
+{
+	bool threads = target->tids.len;
+	const pid_t *ids = threads ? target->tids.items : target->pids.items;
+	size_t count = threads ? target->tids.len : target->pids.len;
 	struct task_status status;
 
-	array_for_each(tid, &target->tids) {
-		if (task_status_read(*tid, &status) && !status.has_exited)
+	for (size_t i = 0; i < count; i++) {
+		if (task_status_read(ids[i], &status) && !lifetime_task_is_over(&status, threads))
 			return false;
 	}
-	return target->tids.len > 0;
+	return count > 0;
 }
 
 bool lifetime_is_over(struct lifetime *lifetime, bool signalled)
@@ -60,7 +69,7 @@ bool lifetime_is_over(struct lifetime *lifetime, bool signalled)
 	lifetime->next_check = clock_monotonic() + CHECK_EVERY_NS;
 	while (signalled && epoll_wait(lifetime->poller, &event, 1, 0) == 1)
 		lifetime->alive--;
-	if (threads_have_exited(target))
+	if (target->tids.len && lifetime_tasks_are_over(target))
 		return true;
 	return lifetime->poller >= 0 && !lifetime->alive &&
 	       !(target->follow_children && selection_has_descendants(lifetime->sampler->programs));
