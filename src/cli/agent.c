@@ -31,7 +31,7 @@ static const struct option agent_options[] = {
 	  "Remove the oldest profiles to stay within this (default 1G)" },
 	{ "label", 0, "KEY=VALUE", option_label, FIELD(labels),
 	  "Put this label on every sample; repeatable" },
-	{ "max-overhead", 0, "PERCENT", option_number, FIELD(max_overhead),
+	{ "max-overhead", 0, "PERCENT", option_percent, FIELD(max_overhead),
 	  "Lower the frequency to stay within this share of the machine's CPU time (default 1)" },
 	{ "metrics-file", 0, "FILE", option_string, FIELD(metrics_path),
 	  "Write Prometheus metrics here after each interval" },
@@ -99,8 +99,6 @@ static int finish_agent_options(struct agent_options *options, struct error *err
 	if (options->interval_ns < SHORTEST_INTERVAL_NS ||
 	    options->interval_ns > LONGEST_INTERVAL_NS)
 		return usage_error(err, "--interval must be from 100ms to 1h");
-	if (options->max_overhead <= 0 || options->max_overhead > 100)
-		return usage_error(err, "--max-overhead must be above 0 and at most 100");
 	if (label_pairs_check_added(&options->labels, err) < 0 ||
 	    push_options_check(&options->push, err) < 0)
 		return EXIT_USAGE;
@@ -118,12 +116,9 @@ static int run(const struct invocation *invocation, struct error *err)
 	int code;
 
 	sampling->frequency = sampling->frequency ?: DEFAULT_FREQUENCY;
-	if (flags->session.session.symbols.jvm_attach &&
-	    target_options_cover_everyone(&flags->target, false))
-		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	if ((code = finish_agent_options(&flags->agent, err)) ||
-	    (code = target_options_resolve(&flags->target, err)) ||
-	    (code = session_flags_finish(&flags->session, &flags->target.target, err)))
+	    (code = session_flags_finish(&flags->session, &flags->target, false, err)) ||
+	    (code = target_options_resolve(&flags->target, err)))
 		return code;
 	signals = signals_open(err);
 	if (signals < 0)

@@ -49,7 +49,7 @@ static int start_child(struct trial *trial, struct error *err)
 	return trial->child < 0 ? error_errno(err, errno, "cannot start a process") : 0;
 }
 
-/* The session's warnings are checkup, unless an earlier check has said the same. */
+/* The session's warnings are reported, unless an earlier check has said the same. */
 static void take_log_line(void *context, enum log_level level, const char *line)
 {
 	struct trial *trial = context;

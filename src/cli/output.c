@@ -10,7 +10,6 @@
 #include "export/folded.h"
 #include "export/formats.h"
 #include "profile/diff.h"
-#include "profile/filter.h"
 
 struct destination {
 	const struct export_format *format;
@@ -122,6 +121,14 @@ static int add_patterns(struct filter *filter, const string_list *patterns, bool
 	return 0;
 }
 
+int output_options_filter(const struct output_options *options, struct filter *filter,
+			  struct error *err)
+{
+	if (add_patterns(filter, &options->include, false, err) < 0)
+		return -1;
+	return add_patterns(filter, &options->exclude, true, err);
+}
+
 int outputs_create(struct outputs **result, const struct output_options *options,
 		   const char *default_format, const struct log *log, struct error *err)
 {
@@ -132,8 +139,7 @@ int outputs_create(struct outputs **result, const struct output_options *options
 
 	outputs->options = options;
 	outputs->log = log;
-	if (add_patterns(&outputs->filter, &options->include, false, err) < 0 ||
-	    add_patterns(&outputs->filter, &options->exclude, true, err) < 0)
+	if (output_options_filter(options, &outputs->filter, err) < 0)
 		return EXIT_USAGE;
 	if (!options->paths.len)
 		code = add_destination(outputs, "-", fallback, err);

@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "export/graph_options.h"
 #include "export/text.h"
-#include "profile/profile.h"
+#include "profile/filter.h"
 
 /* Which outputs of a differential profile have "before" scaled to the total of "after". */
 enum normalization {
@@ -29,6 +29,9 @@ struct output_options {
 
 void output_options_init(struct output_options *options);
 void output_options_deinit(struct output_options *options);
+/* Adds --include and --exclude to `filter`. */
+int output_options_filter(const struct output_options *options, struct filter *filter,
+			  struct error *err);
 
 extern const struct option_group output_option_group; /* over struct output_options */
 extern const struct option_group graph_option_group;  /* over struct graph_options */

@@ -2,10 +2,8 @@
 #include <poll.h>
 #include <signal.h>
 
-#include "agent/governor.h"
 #include "base/atomic_file.h"
 #include "base/clock.h"
-#include "base/units.h"
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/console.h"
@@ -36,7 +34,7 @@ struct recording {
 	int signal; /* that ended the run, or 0 */
 	struct session *session;
 	struct profile *profile;
-	uint64_t start_cost_ns;
+	struct overhead overhead;
 };
 
 #define AT(field) offsetof(struct record_options, field)
@@ -77,16 +75,13 @@ static int check(struct recording *run, struct error *err)
 {
 	struct record_options *options = run->options;
 	const struct sampling_settings *sampling = &options->flags.session.sampling;
-	int code = session_flags_finish(&options->flags, &options->target.target, err);
+	int code = session_flags_finish(&options->flags, &options->target, run->command, err);
 
 	if (code != EXIT_DONE)
 		return code;
 	if (options->max_overhead > 0 && (sampling->period || (sampling->mode != SAMPLING_EVENT &&
 							       sampling->mode != SAMPLING_WALL)))
 		return usage_error(err, "--max-overhead needs sampling by frequency");
-	if (options->flags.session.symbols.jvm_attach &&
-	    target_options_cover_everyone(&options->target, run->command))
-		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	code = target_options_resolve(&options->target, err);
 	if (code == EXIT_DONE)
 		code = outputs_create(&run->outputs, &options->output, "svg", run->log, err);
@@ -105,7 +100,6 @@ static int start(struct recording *run, struct error *err)
 {
 	struct record_options *options = run->options;
 	struct session_options *session = &options->flags.session;
-	struct session_stats stats;
 
 	if (run->command &&
 	    child_spawn(&run->child, run->command, outputs_use_stdout(run->outputs), err) < 0)
@@ -124,30 +118,19 @@ static int start(struct recording *run, struct error *err)
 	run->session = session_create(session, run->log, err);
 	if (!run->session)
 		return -1;
-	stats = session_stats(run->session);
-	if (options->max_overhead > 0 && !stats.frequency)
-		return error_set(err, "--max-overhead needs an event that is sampled by frequency");
-	run->start_cost_ns = stats.user_ns + stats.system_ns;
-	return session_start(run->session, err);
+	return overhead_start_session(&run->overhead, run->session, options->max_overhead, err);
 }
 
-static int collect(struct recording *run, struct governor *governor, struct error *err)
+static int collect(struct recording *run, struct error *err)
 {
-	struct session_stats stats;
-	uint64_t frequency;
-
 	if (session_collect(run->session, run->profile, err) < 0)
 		return -1;
-	stats = session_stats(run->session);
-	if (run->log->level >= LOG_LEVEL_NOTE && !run->command)
+	if (run->log->level >= LOG_LEVEL_NOTE && !run->command) {
+		struct session_stats stats = session_stats(run->session);
+
 		summary_show_progress(&stats, run->options->duration_ns);
-	frequency = governor->limit > 0 ? governor_update(governor, &stats) : stats.frequency;
-	if (frequency == stats.frequency)
-		return 0;
-	log_note(run->log, "sampling at %s Hz, for --max-overhead", units_count(frequency).text);
-	/* Samples no longer stand for equal times, so only the time itself is true. */
-	run->profile->shown = run->profile->value_count - 1;
-	return session_set_frequency(run->session, frequency, err);
+	}
+	return overhead_govern(&run->overhead, run->session, run->log, err);
 }
 
 static int sample(struct recording *run, struct error *err)
@@ -159,8 +142,6 @@ static int sample(struct recording *run, struct error *err)
 		SOURCES
 	};
 	const struct record_options *options = run->options;
-	struct session_stats stats = session_stats(run->session);
-	struct governor governor = governor_start(options->max_overhead, &stats);
 	uint64_t deadline =
 		options->duration_ns
 			? clock_monotonic() + options->flags.session.delay_ns + options->duration_ns
@@ -171,14 +152,14 @@ static int sample(struct recording *run, struct error *err)
 		[SESSION] = { .fd = session_fd(run->session), .events = POLLIN },
 	};
 
-	if (collect(run, &governor, err) < 0)
+	if (collect(run, err) < 0)
 		return -1;
 	while (!session_targets_exited(run->session)) {
 		poll(fds, SOURCES, clock_timeout_ms(deadline));
 		run->signal = signals_read(run->signals);
 		if (run->signal || child_poll(&run->child) || clock_monotonic() >= deadline)
 			break;
-		if (fds[SESSION].revents && collect(run, &governor, err) < 0)
+		if (fds[SESSION].revents && collect(run, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -187,21 +168,17 @@ static int sample(struct recording *run, struct error *err)
 /* Returns 0 or -1, having written all that it could. */
 static int write_results(struct recording *run, bool *empty, struct error *err)
 {
-	struct run_summary summary = {
-		.options = &run->options->flags.session,
-		.findings = session_findings(run->session),
-		.event = profile_string(run->profile, run->profile->info.event),
-		.lacks_pmu = session_lacks_pmu(run->session),
-		.start_cost_ns = run->start_cost_ns,
-		.overhead_is_limited = run->options->max_overhead > 0,
-	};
 	bool sampled = run->profile->samples.len;
-	int result = outputs_write(run->outputs, run->profile, err);
-	struct session_stats stats = session_stats(run->session);
+	struct run_summary summary;
+	int result;
 
-	summary.stats = &stats;
+	overhead_choose_value(&run->overhead, run->profile);
+	result = outputs_write(run->outputs, run->profile, err);
+	summary = summary_gather(run->session, &run->options->flags.session, &run->overhead,
+				 run->profile);
 	if (run->stats_file) {
-		stats_file_write(atomic_file_writer(run->stats_file), &stats, summary.event);
+		stats_file_write(atomic_file_writer(run->stats_file), &summary.stats,
+				 summary.event);
 		result |= atomic_file_commit(run->stats_file, result < 0 ? NULL : err);
 	}
 	*empty = !run->profile->samples.len;

@@ -238,20 +238,22 @@ static const char *find_contradiction(const struct sampling_settings *sampling)
 	return NULL;
 }
 
-int session_flags_finish(struct session_flags *flags, const struct target *target,
-			 struct error *err)
+int session_flags_finish(struct session_flags *flags, const struct target_options *target,
+			 bool has_command, struct error *err)
 {
 	const char *contradiction = find_contradiction(&flags->session.sampling);
 
 	if (contradiction)
 		return usage_error(err, "%s", contradiction);
+	if (flags->session.symbols.jvm_attach && target_options_cover_everyone(target, has_command))
+		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	array_for_each(folder, &flags->debug_dirs) {
 		if (access(*folder, X_OK) < 0) {
 			error_errno(err, errno, "--debug-dir %s", *folder);
 			return EXIT_FAILED;
 		}
 	}
-	flags->session.target = target;
+	flags->session.target = &target->target;
 	flags->session.symbols.debug_dirs = flags->debug_dirs.items;
 	flags->session.symbols.debug_dir_count = flags->debug_dirs.len;
 	return EXIT_DONE;

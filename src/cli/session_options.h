@@ -1,7 +1,7 @@
 /* The flags that say how to sample and name, for record, top and agent. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/target_options.h"
 #include "session/session.h"
 
 struct session_flags {
@@ -17,7 +17,6 @@ extern const struct option_group group_by_option_group; /* --group-by */
 
 void session_flags_init(struct session_flags *flags);
 void session_flags_deinit(struct session_flags *flags);
-/* Refuses flags that contradict each other, and completes `flags->session`. Returns an exit code.
- */
-int session_flags_finish(struct session_flags *flags, const struct target *target,
-			 struct error *err);
+/* Refuses contradictory flags, and completes `flags->session`. Returns an exit code. */
+int session_flags_finish(struct session_flags *flags, const struct target_options *target,
+			 bool has_command, struct error *err);

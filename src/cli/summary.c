@@ -43,11 +43,25 @@ void summary_show_progress(const struct session_stats *stats, uint64_t length_ns
 	console_progress(writer_text(&line));
 }
 
+struct run_summary summary_gather(struct session *session, const struct session_options *options,
+				  const struct overhead *overhead, const struct profile *profile)
+{
+	return (struct run_summary){
+		.options = options,
+		.overhead = overhead,
+		.findings = session_findings(session),
+		.stats = session_stats(session),
+		.event = profile_string(profile, profile->info.event),
+		.lacks_pmu = session_lacks_pmu(session),
+	};
+}
+
 static void print_totals(const struct run_summary *run, const struct log *log)
 {
-	const struct session_stats *stats = run->stats;
+	const struct session_stats *stats = &run->stats;
 	uint64_t cost = stats->user_ns + stats->system_ns + stats->bpf_ns;
-	double overhead = percent(cost - run->start_cost_ns, stats->elapsed_ns * stats->cpus);
+	double overhead =
+		percent(cost - run->overhead->start_cost_ns, stats->elapsed_ns * stats->cpus);
 	char rate[32] = "", share[64] = "";
 
 	if (stats->frequency)
@@ -65,7 +79,7 @@ static void print_totals(const struct run_summary *run, const struct log *log)
 		 units_duration(cost).text, share, units_duration(stats->bpf_ns).text,
 		 units_size(stats->peak_rss_bytes).text);
 	if (overhead > HIGH_OVERHEAD && stats->elapsed_ns > 5 * NS_PER_S &&
-	    !run->overhead_is_limited)
+	    run->overhead->governor.limit <= 0)
 		log_warning(log, "the overhead was above %d%%; %s", HIGH_OVERHEAD,
 			    stats->frequency ? "lower -F, or set --max-overhead"
 					     : "narrow the target");
@@ -95,7 +109,7 @@ static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_metho
 
 static void print_truncation(const struct run_summary *run, const struct log *log)
 {
-	const struct session_stats *stats = run->stats;
+	const struct session_stats *stats = &run->stats;
 
 	for (enum unwind_outcome outcome = UNWIND_CHAIN_END; outcome < UNWIND_OUTCOME_COUNT;
 	     outcome++) {
@@ -140,7 +154,7 @@ static void print_unnamed(const struct run_summary *run, const struct log *log)
 
 	findings_list_unnamed(run->findings, &list);
 	for (size_t i = 0; i < MIN(list.len, MOST_UNNAMED_LINES); i++) {
-		double share = percent(list.items[i].samples, run->stats->taken);
+		double share = percent(list.items[i].samples, run->stats.taken);
 
 		if (share >= NOTABLE_UNNAMED)
 			log_note(log, "%.0f%% of samples have no names in %s: %s", share,
@@ -192,7 +206,7 @@ void summary_print(const struct run_summary *run, const struct log *log)
 {
 	print_durations(run, log);
 	print_totals(run, log);
-	print_losses(run->stats, log);
+	print_losses(&run->stats, log);
 	print_truncation(run, log);
 	print_unnamed(run, log);
 }
@@ -200,7 +214,7 @@ void summary_print(const struct run_summary *run, const struct log *log)
 const char *summary_explain_empty(const struct run_summary *run)
 {
 	const struct sampling_settings *sampling = &run->options->sampling;
-	const struct session_stats *stats = run->stats;
+	const struct session_stats *stats = &run->stats;
 
 	if (!stats->elapsed_ns)
 		return "the run ended within the delay";

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include "agent/governor.h"
 #include "base/clock.h"
 #include "cli/child.h"
 #include "cli/command.h"
@@ -40,9 +39,7 @@ struct top {
 	struct history history;
 	struct profile *collecting;
 	struct profile *shown;
-	struct governor governor;
-	bool is_slowed;
-	uint64_t start_cost_ns;
+	struct overhead overhead;
 	int signals;
 	int signal;
 	bool has_quit;
@@ -90,9 +87,7 @@ static int show(struct top *top, struct error *err)
 		return 0;
 	before = top->shown;
 	top->shown = history_sum(&top->history);
-	/* Samples no longer stand for equal times, so only the time itself is true. */
-	if (top->is_slowed)
-		top->shown->shown = top->shown->value_count - 1;
+	overhead_choose_value(&top->overhead, top->shown);
 	if (top->browser) {
 		browser_show(top->browser, top->shown);
 		return 0;
@@ -115,20 +110,6 @@ static int end_interval(struct top *top, struct error *err)
 	history_add(&top->history, top->collecting);
 	top->collecting = profile_create();
 	return 0;
-}
-
-static int govern(struct top *top, struct error *err)
-{
-	struct session_stats stats = session_stats(top->session);
-	uint64_t frequency =
-		top->governor.limit > 0 ? governor_update(&top->governor, &stats) : stats.frequency;
-
-	if (frequency == stats.frequency)
-		return 0;
-	log_note(&top->notices.log, "sampling at %s Hz, for --max-overhead",
-		 units_count(frequency).text);
-	top->is_slowed = true;
-	return session_set_frequency(top->session, frequency, err);
 }
 
 /* Waits once, for the user, a signal, the command's exit or, if `sampling`, the session. */
@@ -178,7 +159,8 @@ static int sample(struct top *top, struct error *err)
 	while (!top->has_quit && !target_exited(top) && now < end) {
 		if (now >= next) {
 			if (end_interval(top, err) < 0 || show(top, err) < 0 ||
-			    govern(top, err) < 0)
+			    overhead_govern(&top->overhead, top->session, &top->notices.log, err) <
+				    0)
 				return -1;
 			/* However slow a refresh is, keys and signals get their turn after it. */
 			next = MAX(next + options->interval_ns,
@@ -220,8 +202,6 @@ static void open_browser(struct top *top)
 
 static int start(struct top *top, struct top_options *options, char *const *argv, struct error *err)
 {
-	struct session_stats stats;
-
 	if (argv[0] && (isatty(STDOUT_FILENO) ? spawn_off_terminal(&top->child, argv, err)
 					      : child_spawn(&top->child, argv, true, err)) < 0)
 		return -1;
@@ -233,41 +213,25 @@ static int start(struct top *top, struct top_options *options, char *const *argv
 	if (top->signals < 0 ||
 	    !(top->session = session_create(&options->session.session, &top->notices.log, err)))
 		return -1;
-	stats = session_stats(top->session);
-	if (options->max_overhead > 0 && !stats.frequency)
-		return error_set(err, "--max-overhead needs an event that is sampled by frequency");
-	top->start_cost_ns = stats.user_ns + stats.system_ns;
 	open_browser(top);
-	if (session_start(top->session, err) < 0)
-		return -1;
-	stats = session_stats(top->session);
-	top->governor = governor_start(options->max_overhead, &stats);
-	return 0;
+	return overhead_start_session(&top->overhead, top->session, options->max_overhead, err);
 }
 
 /* Returns the exit code. */
 static int finish(struct top *top, struct error *err)
 {
 	const struct profile *last = top->shown ? top->shown : top->collecting;
-	struct session_stats stats = session_stats(top->session);
-	const struct run_summary summary = {
-		.options = &top->options->session.session,
-		.stats = &stats,
-		.findings = session_findings(top->session),
-		.event = profile_string(last, last->info.event),
-		.lacks_pmu = session_lacks_pmu(top->session),
-		.start_cost_ns = top->start_cost_ns,
-		.overhead_is_limited = top->options->max_overhead > 0,
-	};
+	const struct run_summary summary =
+		summary_gather(top->session, &top->options->session.session, &top->overhead, last);
 
 	browser_destroy(TAKE_PTR(top->browser));
-	if (stats.taken)
+	if (summary.stats.taken)
 		summary_print(&summary, top->notices.real);
 	if (top->signal)
 		child_end(&top->child, top->signal);
 	if (top->child.exited)
 		return top->child.exit_code;
-	if (top->has_quit || stats.taken)
+	if (top->has_quit || summary.stats.taken)
 		return EXIT_DONE;
 	error_set(err, "no samples: %s", summary_explain_empty(&summary));
 	return EXIT_NO_SAMPLES;
@@ -276,7 +240,7 @@ static int finish(struct top *top, struct error *err)
 /* Returns an exit code. */
 static int check(struct top_options *options, bool has_command, struct error *err)
 {
-	int code = session_flags_finish(&options->session, &options->target.target, err);
+	int code = session_flags_finish(&options->session, &options->target, has_command, err);
 
 	if (code != EXIT_DONE)
 		return code;
@@ -284,9 +248,6 @@ static int check(struct top_options *options, bool has_command, struct error *er
 		return usage_error(err, "--window and --cumulative contradict each other");
 	if (options->interval_ns < SHORTEST_INTERVAL_NS)
 		return usage_error(err, "--interval must be 50ms or more");
-	if (options->session.session.symbols.jvm_attach &&
-	    target_options_cover_everyone(&options->target, has_command))
-		return usage_error(err, "--jvm-attach needs a target, such as -p or --cgroup");
 	return target_options_resolve(&options->target, err);
 }
 
