@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/escape.h"
 #include "cli/session_options.h"
 #include "cli/signals.h"
 #include "cli/store_options.h"
@@ -124,7 +125,10 @@ static int run(const struct invocation *invocation, struct error *err)
 	if (signals < 0)
 		return EXIT_FAILED;
 	agent = agent_create(&flags->agent, &flags->session.session, invocation->log, err);
-	return agent && agent_run(agent, signals, err) == 0 ? EXIT_DONE : EXIT_FAILED;
+	if (!agent)
+		return EXIT_FAILED;
+	escape_arm(&signals, -1);
+	return agent_run(agent, signals, err) == 0 ? EXIT_DONE : EXIT_FAILED;
 }
 
 const struct command command_agent = {

@@ -7,6 +7,7 @@
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/escape.h"
 #include "cli/output.h"
 #include "cli/session_options.h"
 #include "cli/signals.h"
@@ -210,6 +211,7 @@ static int run_record(const struct invocation *invocation, struct error *err)
 		return code;
 	if (start(&run, err) < 0)
 		return EXIT_FAILED;
+	escape_arm(&run.signals, run.child.pidfd);
 	if (run.command && child_release(&run.child, run.command[0], err) < 0)
 		return run.child.exit_code;
 	failed = sample(&run, err);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cli/child.h"
 #include "cli/command.h"
+#include "cli/escape.h"
 #include "cli/session_options.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
@@ -266,6 +267,7 @@ static int run(const struct invocation *invocation, struct error *err)
 	top.collecting = profile_create();
 	if (start(&top, options, argv, err) < 0)
 		return EXIT_FAILED;
+	escape_arm(&top.signals, top.child.pidfd);
 	if (argv[0] && child_release(&top.child, argv[0], err) < 0)
 		return top.child.exit_code;
 	return sample(&top, err) < 0 ? EXIT_FAILED : finish(&top, err);

@@ -1,6 +1,7 @@
 #include "tui/rescue.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -17,10 +18,13 @@ static struct {
 	char sequence[256];
 	struct sigaction actions[ARRAY_SIZE(fatal_signals)];
 	void (*out_of_memory)(void);
+	atomic_bool armed;
 } saved;
 
-static void restore_terminal(void)
+void rescue_terminal(void)
 {
+	if (!saved.armed)
+		return;
 	write_all(STDOUT_FILENO, saved.sequence, strlen(saved.sequence));
 	tcsetattr(STDOUT_FILENO, TCSAFLUSH, &saved.modes);
 }
@@ -28,13 +32,13 @@ static void restore_terminal(void)
 /* The handler has been reset, so the signal takes its course once this returns. */
 static void on_fatal_signal(int number)
 {
-	restore_terminal();
+	rescue_terminal();
 	raise(number);
 }
 
 static void on_out_of_memory(void)
 {
-	restore_terminal();
+	rescue_terminal();
 	if (saved.out_of_memory)
 		saved.out_of_memory();
 }
@@ -45,6 +49,7 @@ void rescue_arm(const struct termios *modes, const char *sequence)
 
 	saved.modes = *modes;
 	snprintf(saved.sequence, sizeof(saved.sequence), "%s", sequence);
+	saved.armed = true;
 	saved.out_of_memory = alloc_set_failure_handler(on_out_of_memory);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++) {
 		sigaction(fatal_signals[i], NULL, &saved.actions[i]);
@@ -55,6 +60,7 @@ void rescue_arm(const struct termios *modes, const char *sequence)
 
 void rescue_disarm(void)
 {
+	saved.armed = false;
 	alloc_set_failure_handler(saved.out_of_memory);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &saved.actions[i], NULL);

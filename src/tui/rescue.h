@@ -6,3 +6,5 @@
 /* `sequence` is written to standard output, and `modes` are set on it. Both are copied. */
 void rescue_arm(const struct termios *modes, const char *sequence);
 void rescue_disarm(void);
+/* For a thread that is about to end the process. Does nothing unless armed. */
+void rescue_terminal(void);
