@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/macros.h"
@@ -22,4 +23,5 @@ ALLOCATES void *xreallocarray(void *pointer, size_t count, size_t size);
 ALLOCATES void *xmemdup(const void *data, size_t size);
 ALLOCATES char *xstrdup(const char *text);
 ALLOCATES char *xstrndup(const char *text, size_t length);
+ALLOCATES char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0);
 ALLOCATES char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);

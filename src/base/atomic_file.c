@@ -292,16 +292,6 @@ int atomic_file_commit(struct atomic_file *file, struct error *err)
 	return result;
 }
 
-int atomic_file_save(const char *path, const void *data, size_t size, struct error *err)
-{
-	AUTO_PTR(atomic_file) struct atomic_file *file = atomic_file_open(path, err);
-
-	if (!file)
-		return -1;
-	writer_bytes(atomic_file_writer(file), data, size);
-	return atomic_file_commit(file, err);
-}
-
 int atomic_file_stream(const struct atomic_file *file)
 {
 	return file->folder < 0 ? file->fd : -1;

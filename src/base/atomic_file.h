@@ -25,9 +25,6 @@ DEFINE_AUTO_PTR(atomic_file, atomic_file_destroy)
 struct writer *atomic_file_writer(struct atomic_file *file);
 int atomic_file_commit(struct atomic_file *file, struct error *err);
 
-/* Opens, writes and commits. */
-int atomic_file_save(const char *path, const void *data, size_t size, struct error *err);
-
 /* The descriptor of a file that is written directly, or -1 for one that is replaced. */
 int atomic_file_stream(const struct atomic_file *file);
 bool atomic_file_is_stdout(const struct atomic_file *file);

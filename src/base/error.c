@@ -20,50 +20,51 @@ PRINTF_LIKE(2, 0) static void append_format(struct error *err, const char *forma
 	vsnprintf(err->message + used, sizeof(err->message) - used, format, args);
 }
 
+/* "TEXT", or "TEXT: CAUSE". The arguments and `cause` may point into the old message. */
+PRINTF_LIKE(4, 0)
+static void replace(struct error *err, int code, const char *cause, const char *format,
+		    va_list args)
+{
+	struct error fresh = { .code = code };
+
+	append_format(&fresh, format, args);
+	if (cause) {
+		append(&fresh, ": ");
+		append(&fresh, cause);
+	}
+	*err = fresh;
+}
+
 int error_set(struct error *err, const char *format, ...)
 {
-	struct error fresh = { 0 };
 	va_list args;
 
-	if (!err)
-		return -1;
 	va_start(args, format);
-	append_format(&fresh, format, args);
+	if (err)
+		replace(err, 0, NULL, format, args);
 	va_end(args);
-	*err = fresh;
 	return -1;
 }
 
 int error_errno(struct error *err, int code, const char *format, ...)
 {
-	struct error fresh = { .code = code };
 	va_list args;
 
-	if (!err)
-		return -1;
 	va_start(args, format);
-	append_format(&fresh, format, args);
+	if (err)
+		replace(err, code, strerror(code), format, args);
 	va_end(args);
-	append(&fresh, ": ");
-	append(&fresh, strerror(code));
-	*err = fresh;
 	return -1;
 }
 
 int error_prefix(struct error *err, const char *format, ...)
 {
-	struct error fresh = { 0 };
 	va_list args;
 
-	if (!err)
-		return -1;
 	va_start(args, format);
-	append_format(&fresh, format, args);
+	if (err)
+		replace(err, err->code, err->message, format, args);
 	va_end(args);
-	append(&fresh, ": ");
-	append(&fresh, err->message);
-	fresh.code = err->code;
-	*err = fresh;
 	return -1;
 }
 

@@ -4,11 +4,6 @@
 
 #include "base/units.h"
 
-unsigned amount_drawn_value(const struct profile *profile)
-{
-	return profile->differential ? 1 : profile->shown;
-}
-
 struct amount_unit amount_unit_of(const struct profile *profile, unsigned value,
 				  const struct graph_options *options)
 {
@@ -19,7 +14,7 @@ struct amount_unit amount_unit_of(const struct profile *profile, unsigned value,
 	};
 	const char *name = profile_string(profile, profile->value_types[value].name);
 	const char *unit = profile_string(profile, profile->value_types[value].unit);
-	bool drawn = value == amount_drawn_value(profile);
+	bool drawn = value == profile->shown;
 	double factor = drawn ? options->factor : 1;
 
 	if (drawn && options->count_name)

@@ -17,9 +17,7 @@ struct amount_unit {
 	const char *name; /* what is counted; borrowed from the profile or the options */
 };
 
-/* The index of the value that gives a graph its widths. */
-unsigned amount_drawn_value(const struct profile *profile);
-/* --countname and --factor apply to the drawn value only. */
+/* --countname and --factor apply to the shown value only. */
 struct amount_unit amount_unit_of(const struct profile *profile, unsigned value,
 				  const struct graph_options *options);
 /* The text is not escaped. */

@@ -85,7 +85,7 @@ void caption_write_subtitle(struct writer *out, const struct profile *profile,
 			    const struct graph_options *options)
 {
 	AUTO(writer_deinit) struct writer line = { 0 };
-	unsigned drawn = amount_drawn_value(profile);
+	unsigned drawn = profile->shown;
 	struct amount_unit unit = amount_unit_of(profile, drawn, options);
 	struct amount_unit first = amount_unit_of(profile, 0, options);
 

@@ -124,7 +124,7 @@ static void write_settings(struct encoder *encoder)
 		      "\"chart\":%d,\"differential\":%d,\"drawn\":%u,\"ownPalette\":%d,",
 		      options->font_size, (int)options->frame_height, options->reverse,
 		      options->inverted, options->flamechart, encoder->profile->differential,
-		      amount_drawn_value(encoder->profile),
+		      encoder->profile->shown,
 		      options->palette == PALETTE_KIND && !options->palette_file);
 }
 

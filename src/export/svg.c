@@ -256,7 +256,7 @@ int svg_write(const struct profile *profile, const struct graph_options *options
 		.out = recode ? &document : out,
 		.profile = profile,
 		.options = options,
-		.unit = amount_unit_of(profile, amount_drawn_value(profile), options),
+		.unit = amount_unit_of(profile, profile->shown, options),
 		.palette = palette_make(profile, options),
 	};
 

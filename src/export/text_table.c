@@ -27,13 +27,10 @@ void text_table_add(struct text_table *table, const char *function, const char *
 {
 	struct text_row row = { NULL, function, module };
 	va_list args;
-	int length;
 
 	va_start(args, figures);
-	length = vasprintf(&row.figures, figures, args);
+	row.figures = xvasprintf(figures, args);
 	va_end(args);
-	if (length < 0)
-		alloc_fail();
 	array_push(&table->rows, row);
 }
 

@@ -165,9 +165,3 @@ struct profile *import_source(struct source *source, const char *name,
 	error_prefix(err, "%s", name);
 	return NULL;
 }
-
-struct profile *import_memory(const void *data, size_t size, const char *name, struct error *err)
-{
-	return import_source(source_of_memory(data, size), name, &(struct import_options){ 0 },
-			     NULL, err);
-}

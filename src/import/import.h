@@ -42,6 +42,3 @@ struct import_options {
 struct profile *import_source(struct source *source, const char *name,
 			      const struct import_options *options, const struct log *log,
 			      struct error *err);
-
-/* With the default options. */
-struct profile *import_memory(const void *data, size_t size, const char *name, struct error *err);

@@ -72,7 +72,7 @@ uint32_t importer_string(struct importer *importer, struct span text)
 	return profile_add_text(importer->profile, text.data, text.size);
 }
 
-uint32_t importer_module(struct importer *importer, struct span path)
+static uint32_t module_at(struct importer *importer, struct span path)
 {
 	struct profile *profile = importer->profile;
 
@@ -87,7 +87,7 @@ uint32_t importer_frame(struct importer *importer, struct span name, enum frame_
 				       importer, name.size ? name : span_of(FRAME_NAME_UNKNOWN)) };
 
 	frame.kind = importer_kind(importer, kind);
-	frame.module = importer_module(importer, module);
+	frame.module = module_at(importer, module);
 	return profile_add_frame(importer->profile, &frame);
 }
 

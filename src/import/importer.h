@@ -61,7 +61,6 @@ void importer_add(struct importer *importer, uint32_t labels, const double *valu
 /* `kind`, or FRAME_NATIVE if the options leave it unmarked. */
 enum frame_kind importer_kind(const struct importer *importer, enum frame_kind kind);
 uint32_t importer_string(struct importer *importer, struct span text);
-uint32_t importer_module(struct importer *importer, struct span path);
 /* A frame with a name, a kind that goes through importer_kind(), and a module that may be empty. */
 uint32_t importer_frame(struct importer *importer, struct span name, enum frame_kind kind,
 			struct span module);

@@ -41,7 +41,7 @@ enum frame_kind call_frame_kind(const struct profile *profile, uint32_t id)
 
 struct call_weight call_weight_of(const struct profile *profile, const struct sample *sample)
 {
-	double value = MAX(sample->values[profile->differential ? 1 : profile->shown], 0);
+	double value = MAX(sample->values[profile->shown], 0);
 	enum frame_kind leaf =
 		call_frame_kind(profile, profile_stack(profile, sample->key.stack)->frame);
 

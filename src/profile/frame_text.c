@@ -44,19 +44,3 @@ void frame_text_write(struct writer *out, const struct profile *profile, uint32_
 	if (style & FRAME_TEXT_SUFFIXED)
 		writer_string(out, suffix_of(frame));
 }
-
-const char *frame_kind_name(enum frame_kind kind)
-{
-	static const char *const names[FRAME_KIND_COUNT] = {
-		[FRAME_PLAIN] = "plain",       [FRAME_GROUP] = "group",
-		[FRAME_MARKER] = "marker",     [FRAME_KERNEL] = "kernel",
-		[FRAME_NATIVE] = "native",     [FRAME_CPP] = "c++",
-		[FRAME_RUST] = "rust",	       [FRAME_GO] = "go",
-		[FRAME_PYTHON] = "python",     [FRAME_JIT] = "jit",
-		[FRAME_JAVA] = "java",	       [FRAME_JAVASCRIPT] = "javascript",
-		[FRAME_EVENT] = "event",       [FRAME_BLOCKED] = "blocked",
-		[FRAME_RUNNABLE] = "runnable",
-	};
-
-	return names[kind];
-}

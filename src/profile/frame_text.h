@@ -12,6 +12,3 @@ enum frame_text_style {
 
 void frame_text_write(struct writer *out, const struct profile *profile, uint32_t frame,
 		      unsigned style);
-
-/* A stable lower-case word for the kind: "kernel", "python". */
-const char *frame_kind_name(enum frame_kind kind);

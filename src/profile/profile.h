@@ -140,7 +140,7 @@ struct profile {
 	struct value_type value_types[PROFILE_MAX_VALUES];
 	unsigned value_count;
 	unsigned shown;	   /* the value that graphs and folded text show */
-	bool differential; /* value 0 is before, value 1 is after */
+	bool differential; /* value 0 is before; value 1 is after, and is the one shown */
 	bool ordered;	   /* samples keep their input order; only neighbours are merged */
 	struct profile_info info;
 };

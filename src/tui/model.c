@@ -84,7 +84,7 @@ void model_init(struct model *model, const struct profile *profile, const char *
 	*model = (struct model){ .graph = graph };
 	model->narrowed = process ? narrow(profile, process) : NULL;
 	model->profile = process ? model->narrowed : profile;
-	model->value = amount_drawn_value(model->profile);
+	model->value = model->profile->shown;
 	model->total = profile_total(model->profile, model->value);
 	function_index_init(&model->index, model->profile);
 	function_index_costs(&model->index, model->value, &model->costs);
