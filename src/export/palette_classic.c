@@ -51,19 +51,13 @@ struct shade classic_shade(const char *name)
 			       weigh_start(name + (length ? length - 1 : 0), length, -1) };
 }
 
-static bool is_compiled_at_run_time(const struct frame *frame)
-{
-	return frame->kind == FRAME_JIT || frame->kind == FRAME_JAVA ||
-	       frame->kind == FRAME_JAVASCRIPT;
-}
-
 static enum graph_palette java_range(const struct frame *frame, const char *name)
 {
 	if (frame->flags & FRAME_INLINED)
 		return PALETTE_AQUA;
 	if (frame->kind == FRAME_KERNEL)
 		return PALETTE_ORANGE;
-	if (is_compiled_at_run_time(frame) || strchr(name, '/') || strstr(name, ":::"))
+	if (frame_kind_is_jit(frame->kind) || strchr(name, '/') || strstr(name, ":::"))
 		return PALETTE_GREEN;
 	return strstr(name, "::") ? PALETTE_YELLOW : PALETTE_RED;
 }
@@ -72,7 +66,7 @@ static enum graph_palette js_range(const struct frame *frame, const char *name)
 {
 	if (frame->kind == FRAME_KERNEL)
 		return PALETTE_ORANGE;
-	if (is_compiled_at_run_time(frame))
+	if (frame_kind_is_jit(frame->kind))
 		return strchr(name, '/') || frame->file ? PALETTE_GREEN : PALETTE_AQUA;
 	if (strstr(name, "::"))
 		return PALETTE_YELLOW;

@@ -84,7 +84,7 @@ static void read_source(struct importer *importer, struct span *name, struct fra
 	enum frame_kind kind = symbol_kind_of_file(file);
 
 	/* Java and JavaScript would gain a suffix that the input did not have. */
-	if (!frame->kind && kind != FRAME_JAVA && kind != FRAME_JAVASCRIPT)
+	if (!frame->kind && !frame_kind_is_jit(kind))
 		frame->kind = kind;
 	/* Only a base name is shown, so a longer path has to stay in the name. */
 	if (!kind || span_has(file, "/") || !function.size || whole_size != name->size)
@@ -97,7 +97,7 @@ static void read_source(struct importer *importer, struct span *name, struct fra
 
 static uint32_t parse_frame(struct importer *importer, struct span name)
 {
-	struct frame frame = { .kind = symbol_kind_of_marker(name) };
+	struct frame frame = { .kind = frame_kind_of_marker(name.data, name.size) };
 
 	if (name.size > strlen("_[k]")) {
 		if (span_cut_suffix(&name, "_[k]"))

@@ -60,9 +60,9 @@ void importer_add(struct importer *importer, uint32_t labels, const double *valu
 
 enum frame_kind importer_kind(const struct importer *importer, enum frame_kind kind)
 {
-	bool jit = kind == FRAME_JIT || kind == FRAME_JAVA || kind == FRAME_JAVASCRIPT;
 	const struct import_options *options = importer->options;
-	bool unwanted = jit ? !options->mark_jit : kind == FRAME_KERNEL && !options->mark_kernel;
+	bool unwanted = frame_kind_is_jit(kind) ? !options->mark_jit
+						: kind == FRAME_KERNEL && !options->mark_kernel;
 
 	return options->as_scripts && unwanted ? FRAME_NATIVE : kind;
 }

@@ -41,6 +41,7 @@ static void complete_frame(struct pprof_decoder *decoder, struct frame *frame)
 		pprof_text(decoder, profile_module(decoder->profile, frame->module)->path);
 	enum frame_kind place = symbol_kind_of_module(path);
 	enum frame_kind language = symbol_kind_of_file(pprof_text(decoder, frame->file));
+	struct span text;
 
 	if (!frame->name) {
 		const char *base = text_basename(path.data);
@@ -49,7 +50,8 @@ static void complete_frame(struct pprof_decoder *decoder, struct frame *frame)
 
 		frame->name = profile_add_string(decoder->profile, name);
 	}
-	frame->kind = symbol_kind_of_marker(pprof_text(decoder, frame->name)) ?:
+	text = pprof_text(decoder, frame->name);
+	frame->kind = frame_kind_of_marker(text.data, text.size) ?:
 		      place == FRAME_KERNEL ? place : language ?: place;
 	if (frame->kind == FRAME_PYTHON) {
 		frame->flags |= FRAME_SHOW_SOURCE;

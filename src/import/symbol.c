@@ -155,16 +155,6 @@ enum frame_kind symbol_kind_of_file(struct span file)
 	return FRAME_PLAIN;
 }
 
-enum frame_kind symbol_kind_of_marker(struct span name)
-{
-	if (span_is(name, FRAME_NAME_TRUNCATED) || span_is(name, FRAME_NAME_LOST) ||
-	    span_is(name, FRAME_NAME_UNSAMPLED))
-		return FRAME_MARKER;
-	if (span_is(name, FRAME_NAME_BLOCKED))
-		return FRAME_BLOCKED;
-	return span_is(name, FRAME_NAME_RUNNABLE) ? FRAME_RUNNABLE : FRAME_PLAIN;
-}
-
 uint32_t symbol_cut_line(struct span *file)
 {
 	struct span path = span_head(*file, file->size - span_count_back(*file, is_digit));

@@ -20,8 +20,6 @@ bool symbol_is_kernel_address(uint64_t address);
 enum frame_kind symbol_kind_of_module(struct span module);
 /* By a source file's extension, or FRAME_PLAIN. */
 enum frame_kind symbol_kind_of_file(struct span file);
-/* The kind of one of bpfflame's own frames, such as [lost], or FRAME_PLAIN. */
-enum frame_kind symbol_kind_of_marker(struct span name);
 
 /* Removes a trailing `:12`. Returns the line, or 0 and leaves the text. */
 uint32_t symbol_cut_line(struct span *file);

@@ -23,20 +23,11 @@ struct builder {
 enum frame_kind call_frame_kind(const struct profile *profile, uint32_t id)
 {
 	const struct frame *frame = profile_frame(profile, id);
-	const char *name;
 
 	if (frame->kind != FRAME_PLAIN)
 		return frame->kind;
-	name = profile_string(profile, frame->name);
-	if (name[0] != '[')
-		return FRAME_PLAIN;
-	if (strcmp(name, FRAME_NAME_BLOCKED) == 0)
-		return FRAME_BLOCKED;
-	if (strcmp(name, FRAME_NAME_RUNNABLE) == 0)
-		return FRAME_RUNNABLE;
-	if (strcmp(name, FRAME_NAME_TRUNCATED) == 0 || strcmp(name, FRAME_NAME_LOST) == 0)
-		return FRAME_MARKER;
-	return FRAME_PLAIN;
+	return frame_kind_of_marker(profile_string(profile, frame->name),
+				    intern_size(&profile->strings, frame->name));
 }
 
 struct call_weight call_weight_of(const struct profile *profile, const struct sample *sample)

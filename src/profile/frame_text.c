@@ -20,8 +20,7 @@ static const char *suffix_of(const struct frame *frame)
 		return "_[i]";
 	if (frame->kind == FRAME_KERNEL)
 		return "_[k]";
-	if (frame->kind == FRAME_JIT || frame->kind == FRAME_JAVA ||
-	    frame->kind == FRAME_JAVASCRIPT)
+	if (frame_kind_is_jit(frame->kind))
 		return "_[j]";
 	return "";
 }

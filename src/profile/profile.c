@@ -7,6 +7,24 @@ struct branch {
 	uint32_t stack;
 };
 
+enum frame_kind frame_kind_of_marker(const char *name, size_t size)
+{
+	static const struct {
+		const char *name;
+		enum frame_kind kind;
+	} markers[] = {
+		{ FRAME_NAME_TRUNCATED, FRAME_MARKER },	 { FRAME_NAME_LOST, FRAME_MARKER },
+		{ FRAME_NAME_UNSAMPLED, FRAME_MARKER },	 { FRAME_NAME_BLOCKED, FRAME_BLOCKED },
+		{ FRAME_NAME_RUNNABLE, FRAME_RUNNABLE },
+	};
+
+	for (size_t i = 0; size && name[0] == '[' && i < ARRAY_SIZE(markers); i++) {
+		if (size == strlen(markers[i].name) && memcmp(name, markers[i].name, size) == 0)
+			return markers[i].kind;
+	}
+	return FRAME_PLAIN;
+}
+
 struct profile *profile_create(void)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));

@@ -39,12 +39,20 @@ enum frame_kind {
 	FRAME_KIND_COUNT,
 };
 
+static inline bool frame_kind_is_jit(enum frame_kind kind)
+{
+	return kind == FRAME_JIT || kind == FRAME_JAVA || kind == FRAME_JAVASCRIPT;
+}
+
 #define FRAME_NAME_TRUNCATED "[truncated]"
 #define FRAME_NAME_LOST "[lost]"
 #define FRAME_NAME_UNSAMPLED "[unsampled]"
 #define FRAME_NAME_UNKNOWN "[unknown]"
 #define FRAME_NAME_BLOCKED "[blocked]"
 #define FRAME_NAME_RUNNABLE "[runnable]"
+
+/* The kind that one of the names above implies, or FRAME_PLAIN. */
+enum frame_kind frame_kind_of_marker(const char *name, size_t size);
 
 enum frame_flag {
 	FRAME_INLINED = 1 << 0,	    /* into the frame before it; folded suffix _[i] */
