@@ -3,6 +3,7 @@
 
 #include "export/amount.h"
 #include "export/text.h"
+#include "export/text_fit.h"
 #include "export/text_table.h"
 #include "profile/functions.h"
 

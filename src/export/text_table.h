@@ -21,8 +21,3 @@ void text_table_add(struct text_table *table, const char *function, const char *
 		    const char *figures, ...) PRINTF_LIKE(4, 5);
 /* `columns` is 0 for no limit. The modules are left out if no row after the heading has one. */
 void text_table_write(const struct text_table *table, unsigned columns, struct writer *out);
-
-/* How many cells of a terminal the text takes. */
-size_t text_width(const char *text);
-/* Writes the text and a newline, broken at spaces to fit. */
-void text_write_wrapped(struct writer *out, const char *text, unsigned columns);

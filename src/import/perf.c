@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "import/event_choice.h"
 #include "import/perf_frames.h"
-#include "import/perf_header.h"
+#include "import/perf_tasks.h"
 
 enum sample_state {
 	BETWEEN_SAMPLES,
@@ -11,25 +11,17 @@ enum sample_state {
 	IN_BAD_SAMPLE, /* frames whose header could not be read */
 };
 
-/* What a header's names and IDs come to. */
-struct task {
-	uint32_t frame; /* 0 where there is no name */
-	uint32_t labels;
-};
-
 struct perf_reader {
 	struct importer *importer;
 	struct perf_frames frames;
 	struct line_cache headers;
 	struct event_choice events;
-	struct intern task_keys;
-	ARRAY(struct task) tasks; /* by key ID, less one */
-	struct writer scratch;
+	struct perf_tasks tasks;
 
 	enum sample_state state;
 	uint64_t header_line;
 	struct writer doubtful_line;
-	struct task task;
+	struct perf_task task;
 	double values[2];
 	bool kept;
 	bool has_header;
@@ -46,9 +38,7 @@ static void perf_reader_deinit(struct perf_reader *reader)
 	perf_frames_deinit(&reader->frames);
 	line_cache_deinit(&reader->headers);
 	event_choice_deinit(&reader->events);
-	intern_deinit(&reader->task_keys);
-	array_deinit(&reader->tasks);
-	writer_deinit(&reader->scratch);
+	perf_tasks_deinit(&reader->tasks);
 	writer_deinit(&reader->doubtful_line);
 	writer_deinit(&reader->first_time);
 	writer_deinit(&reader->last_time);
@@ -79,109 +69,15 @@ static unsigned vote(struct span line)
 		       : 0;
 }
 
-static void write_span(struct writer *out, struct span span)
-{
-	writer_bytes(out, span.data, span.size);
-}
-
 static void replace_text(struct writer *text, struct span span)
 {
 	text->len = 0;
-	write_span(text, span);
+	writer_bytes(text, span.data, span.size);
 }
 
 static struct span span_in(const struct writer *text)
 {
 	return (struct span){ text->data, text->len };
-}
-
-static uint32_t take_string(struct perf_reader *reader)
-{
-	uint32_t id = profile_add_text(reader->importer->profile, writer_text(&reader->scratch),
-				       reader->scratch.len);
-
-	reader->scratch.len = 0;
-	return id;
-}
-
-static void write_comm(struct writer *out, struct span comm)
-{
-	for (size_t i = 0; i < comm.size; i++)
-		writer_char(out, comm.data[i] == ' ' ? '_' : comm.data[i]);
-}
-
-/* `comm`, `comm-PID` or `comm-PID/TID`, with `?` for an ID that perf did not print. */
-static uint32_t task_frame(struct perf_reader *reader, const struct perf_header *header)
-{
-	const struct perf_options *options = &reader->importer->options->perf;
-	struct frame frame = { .kind = FRAME_GROUP };
-
-	write_comm(&reader->scratch, header->comm);
-	if (options->pid || options->tid) {
-		writer_char(&reader->scratch, '-');
-		write_span(&reader->scratch, header->pid.size ? header->pid : span_of("?"));
-	}
-	if (options->tid) {
-		writer_char(&reader->scratch, '/');
-		write_span(&reader->scratch, header->tid.size ? header->tid : span_of("?"));
-	}
-	frame.name = take_string(reader);
-	return frame.name ? profile_add_frame(reader->importer->profile, &frame) : 0;
-}
-
-static uint32_t task_labels(struct perf_reader *reader, const struct perf_header *header)
-{
-	struct importer *importer = reader->importer;
-	const bool *wanted = importer->options->labels;
-	struct label labels[GROUP_KEY_COUNT] = { 0 };
-	uint64_t cpu;
-
-	write_comm(&reader->scratch, header->comm);
-	labels[GROUP_COMM].value = take_string(reader);
-	if (wanted[GROUP_PID] && header->pid.size)
-		labels[GROUP_PID].value = importer_string(importer, header->pid);
-	if (wanted[GROUP_THREAD] && header->tid.size) {
-		write_comm(&reader->scratch, header->comm);
-		writer_char(&reader->scratch, '/');
-		write_span(&reader->scratch, header->tid);
-		labels[GROUP_THREAD].value = take_string(reader);
-	}
-	if (wanted[GROUP_CPU] && span_to_u64(header->cpu, &cpu)) {
-		writer_u64(&reader->scratch, cpu);
-		labels[GROUP_CPU].value = take_string(reader);
-	}
-	for (enum group_key key = 0; key < GROUP_KEY_COUNT; key++)
-		labels[key].key = profile_add_string(importer->profile, group_key_name(key));
-	return profile_add_labels(importer->profile, labels, GROUP_KEY_COUNT);
-}
-
-static void add_to_key(struct writer *key, struct span field, bool wanted)
-{
-	writer_bytes(key, field.data, wanted ? field.size : 0);
-	writer_char(key, '\n');
-}
-
-/* The key has only the fields that are shown, so that memory does not follow the others. */
-static struct task find_task(struct perf_reader *reader, const struct perf_header *header)
-{
-	const struct import_options *options = reader->importer->options;
-	struct writer *key = &reader->scratch;
-	uint32_t id;
-
-	add_to_key(key, header->comm, true);
-	add_to_key(key, header->pid,
-		   options->perf.pid || options->perf.tid || options->labels[GROUP_PID]);
-	add_to_key(key, header->tid, options->perf.tid || options->labels[GROUP_THREAD]);
-	add_to_key(key, header->cpu, options->labels[GROUP_CPU]);
-	id = intern_bytes(&reader->task_keys, key->data, key->len);
-	key->len = 0;
-	if (id > reader->tasks.len) {
-		struct task task = { .frame = task_frame(reader, header) };
-
-		task.labels = task_labels(reader, header);
-		array_push(&reader->tasks, task);
-	}
-	return reader->tasks.items[id - 1];
 }
 
 static void end_sample(struct perf_reader *reader)
@@ -236,7 +132,7 @@ static void start_sample(struct perf_reader *reader, const struct perf_header *h
 		reader->seen_period |= header->period.size && span_to_u64(header->period, &period);
 		reader->values[0] = 1;
 		reader->values[1] = (double)period;
-		reader->task = find_task(reader, header);
+		reader->task = perf_tasks_find(&reader->tasks, header);
 		note_time(reader, header->time);
 	}
 	reader->frame_in_header = frame.size && perf_frames_add(&reader->frames, frame);
@@ -364,6 +260,7 @@ static int read_perf(struct importer *importer, struct error *err)
 	AUTO(perf_reader_deinit)
 	struct perf_reader reader = { .importer = importer,
 				      .frames = perf_frames_make(importer),
+				      .tasks = { .importer = importer },
 				      .headers = line_cache_make() };
 	struct span line;
 
