@@ -58,6 +58,12 @@ def test_include_and_exclude_keep_or_drop_whole_stacks():
     assert "not a regular expression" in run("collapse", FOLDED, "--include", "(", code=2).stderr
 
 
+def test_a_stack_with_no_frames_is_filtered_as_it_reads():
+    text = "@[]: 2\n@[\n    main+1\n]: 3\n"
+    assert collapse(text, "--include", r"^\[unknown\]$") == {"[unknown]": 2}
+    assert collapse(text, "--exclude", "unknown") == {"main": 3}
+
+
 @pytest.mark.parametrize("path, cause", [("absent/a.svg", "No such file"), (".", "Is a directory"),
                                          ("loop", "Too many levels")])
 def test_an_output_is_checked_before_anything_is_read(tmp_path, path, cause):
