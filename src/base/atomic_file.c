@@ -14,8 +14,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
-#include "base/units.h"
 
 enum {
 	MAX_SYMLINKS = 40,
@@ -217,26 +217,16 @@ struct writer *atomic_file_writer(struct atomic_file *file)
 	return &file->out;
 }
 
-static bool read_sudo_id(const char *variable, uint64_t *id)
-{
-	const char *text = getenv(variable);
-
-	return text && units_parse_u64(text, id) && *id < UINT32_MAX;
-}
-
 /* Some file systems have no owners or modes, and the content matters more than they do. */
 static bool set_owner_and_mode(const struct atomic_file *file)
 {
-	uint64_t user, group;
 	bool owned;
 
 	if (file->exists) {
 		owned = fchown(file->fd, file->status.st_uid, file->status.st_gid) == 0;
 		return fchmod(file->fd, file->status.st_mode & 0777) == 0 && owned;
 	}
-	if (geteuid() != 0 || !read_sudo_id("SUDO_UID", &user) || !read_sudo_id("SUDO_GID", &group))
-		return true;
-	return fchown(file->fd, user, group) == 0;
+	return file_give_to_sudo_user(file->fd);
 }
 
 static int link_draft(struct atomic_file *file)

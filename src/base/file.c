@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/units.h"
 #include "base/writer.h"
 
 enum {
@@ -95,4 +96,20 @@ int file_reopen_regular(int path_fd)
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
 	/* O_NONBLOCK: the owner of a lease could otherwise hold this open for 45 seconds. */
 	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool read_sudo_id(const char *variable, uint64_t *id)
+{
+	const char *text = getenv(variable);
+
+	return text && units_parse_u64(text, id) && *id < UINT32_MAX;
+}
+
+bool file_give_to_sudo_user(int fd)
+{
+	uint64_t user, group;
+
+	if (geteuid() != 0 || !read_sudo_id("SUDO_UID", &user) || !read_sudo_id("SUDO_GID", &group))
+		return true;
+	return fchown(fd, user, group) == 0;
 }

@@ -1,4 +1,4 @@
-/* Reading files. All functions set errno when they fail. */
+/* Reading and opening files. All functions set errno when they fail. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,3 +25,6 @@ bool file_read_at(int fd, uint64_t offset, void *buffer, size_t size);
  * first matters for strangers' paths: opening a FIFO blocks, and opening a device acts on it.
  */
 int file_reopen_regular(int path_fd);
+
+/* Under sudo, makes the user who ran it the owner. Otherwise it does nothing, and succeeds. */
+bool file_give_to_sudo_user(int fd);

@@ -101,3 +101,12 @@ void text_write_json(struct writer *out, const char *text)
 	write_escaped(out, text, "\"\\<>&", escapes);
 	writer_char(out, '"');
 }
+
+char *text_take_line(char **rest)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	char *line = strsep(rest, "\n");
+
+	line[strcspn(line, "\r")] = '\0';
+	return text_starts_with(line, mark) ? line + strlen(mark) : line;
+}

@@ -22,6 +22,12 @@ void text_write_xml(struct writer *out, const char *text);
 /* Clean, as a quoted JSON string that is also safe inside <script> and CDATA. */
 void text_write_json(struct writer *out, const char *text);
 
+/*
+ * As strsep(), for a file that a person saved: the line has no CR at its end and no byte order mark
+ * at its start. `*rest` must not be NULL, and becomes so after the last line.
+ */
+char *text_take_line(char **rest);
+
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 static const struct name_attr none;
 
@@ -48,9 +49,8 @@ int name_attrs_load(struct name_attrs *attrs, const char *path, struct error *er
 	if (!rest)
 		return error_errno(err, errno, "cannot read %s", path);
 	for (size_t number = 1; rest; number++) {
-		char *line = strsep(&rest, "\n");
+		char *line = text_take_line(&rest);
 
-		line[strcspn(line, "\r")] = '\0';
 		if (*line && !parse_line(attrs, line))
 			return error_set(err, "%s:%zu: expected a name, a tab and KEY=VALUE", path,
 					 number);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/frame_text.h"
 
 #define ARROW "->rgb("
@@ -52,9 +53,8 @@ int palette_file_load(struct palette_file *file, const char *path, struct error 
 						: error_errno(err, errno, "cannot read %s", path);
 	file->unterminated = *text && text[strlen(text) - 1] != '\n';
 	for (size_t number = 1; rest; number++) {
-		char *line = strsep(&rest, "\n");
+		char *line = text_take_line(&rest);
 
-		line[strcspn(line, "\r")] = '\0';
 		if (*line && !parse_line(file, line))
 			return error_set(err, "%s:%zu: expected NAME->rgb(R,G,B)", path, number);
 	}
@@ -81,11 +81,21 @@ uint32_t palette_file_color(struct palette_file *file, const struct palette *pal
 	return color;
 }
 
-int palette_file_save(struct palette_file *file, struct error *err)
+static int open_to_append(const char *path)
 {
 	/* Root may run in a shared directory, and the user did not name this file. */
-	const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
-	AUTO_CLOSE int fd = file->path ? open(file->path, flags, 0666) : -1;
+	const int flags = O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
+	int fd = open(path, flags | O_CREAT | O_EXCL, 0666);
+
+	if (fd < 0)
+		return errno == EEXIST ? open(path, flags) : -1;
+	file_give_to_sudo_user(fd);
+	return fd;
+}
+
+int palette_file_save(struct palette_file *file, struct error *err)
+{
+	AUTO_CLOSE int fd = file->path ? open_to_append(file->path) : -1;
 
 	if (file->path && (fd < 0 || write_all(fd, file->added.data, file->added.len) < 0))
 		return error_errno(err, errno, "cannot write %s", file->path);

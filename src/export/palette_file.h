@@ -19,6 +19,6 @@ int palette_file_load(struct palette_file *file, const char *path, struct error 
 /* The colour that the file gives the frame; or else the palette's, which is then added. */
 uint32_t palette_file_color(struct palette_file *file, const struct palette *palette,
 			    uint32_t frame);
-/* Appends the colours that were added. */
+/* Appends the colours that were added. With none, it still checks that it could. */
 int palette_file_save(struct palette_file *file, struct error *err);
 void palette_file_deinit(struct palette_file *file);

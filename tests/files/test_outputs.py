@@ -175,10 +175,10 @@ def test_under_sudo_a_new_file_is_the_users_and_an_old_one_keeps_its_owner(tmp_p
     need(os.geteuid() == 0, "root, to give a file away")
     (tmp_path / "old").write_text("")
     os.chown(tmp_path / "old", 7, 8)
-    run("collapse", FOLDED, "-o", "new", "-o", "old", cwd=tmp_path,
+    run("render", FOLDED, "--cp", "-o", "new", "-o", "old", cwd=tmp_path,
         env={"SUDO_UID": "1234", "SUDO_GID": "2345"})
     owners = {path.name: (path.stat().st_uid, path.stat().st_gid) for path in tmp_path.iterdir()}
-    assert owners == {"new": (1234, 2345), "old": (7, 8)}
+    assert owners == {"new": (1234, 2345), "palette.map": (1234, 2345), "old": (7, 8)}
 
 
 @pytest.mark.parametrize("name, extension", [("svg", ".svg"), ("pprof", ".pb.gz"), ("folded", "")])

@@ -173,6 +173,13 @@ def test_the_palette_file_keeps_colours_of_names_with_arrows(tmp_path):
     assert draw("new 1\n", "--cp", "--random", cwd=tmp_path)["new"].color == first["new"].color
 
 
+def test_the_graphs_own_files_may_be_saved_by_windows(tmp_path):
+    (tmp_path / "palette.map").write_text("\ufeffb->rgb(1,2,3)\r\n")
+    (tmp_path / "attributes").write_text("\ufeffb\tid=hot\r\n")
+    graph = draw("a;b 1\n", "--cp", "--nameattr", "attributes", cwd=tmp_path)
+    assert graph["b"].color == (1, 2, 3) and graph.element("hot") is not None
+
+
 @pytest.mark.parametrize("flags, reason", [
     ("--width 10", "pixels from 50"), ("--fontsize 0", "above 0"), ("--minwidth 1%x", "0.5"),
     ("--colors pink", "not one of kind|hot"), ("--bgcolors #12", "#RRGGBB"),
