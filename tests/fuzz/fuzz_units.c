@@ -2,12 +2,14 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/units.h"
+#include "profile/group.h"
 #include "sampler/cpus.h"
 #include "sampler/kernel_version.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
+	struct group_list groups;
 	struct cpus cpus;
 	uint64_t value;
 
@@ -19,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		units_size(value);
 	if (cpus_parse(text, &cpus, NULL) == 0 && cpus_count(&cpus) > cpus_limit(&cpus))
 		abort();
+	group_list_parse(text, &groups, NULL);
 	kernel_version_parse(text, text, text);
 	return 0;
 }
