@@ -122,7 +122,7 @@ void deferred_unwind(struct deferred *deferred, const struct snapshot_record *re
 	const struct count_key *key = &record->process.key;
 	struct process *process = tracker_meet(deferred->tracker, &record->process);
 	struct moment moment = { process, record->process.time };
-	const struct code_map code = { locate, &moment };
+	const struct code_locator code = { locate, &moment };
 	const struct stack_snapshot snapshot = { &record->registers, record->address, record + 1,
 						 record->size };
 	struct raw_stack *stack = raw_stack_create(UNWIND_UNKNOWN_CODE,

@@ -26,7 +26,7 @@ static struct unwind_rule rule_at(struct unwind_tables *tables, const struct cod
 	return unwind_tables_rules(tables, &count)[unwind_page_rule(page, code->offset)];
 }
 
-enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct code_map *code,
+enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct code_locator *code,
 				  const struct stack_snapshot *snapshot, uint64_t *frames,
 				  size_t max_depth, size_t *depth)
 {

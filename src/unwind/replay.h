@@ -15,7 +15,7 @@ struct code_location {
 	uint64_t offset;       /* in the file; in anonymous memory, the address */
 };
 
-struct code_map {
+struct code_locator {
 	/* Whether `address` was in executable memory when the snapshot was taken, and where. */
 	bool (*locate)(void *context, uint64_t address, struct code_location *location);
 	void *context;
@@ -26,6 +26,6 @@ struct code_map {
  * for a signal's trampoline and the frame that it interrupted, and the return address less one for
  * any other caller. Every frame but the leaf is one that `locate` accepted.
  */
-enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct code_map *code,
+enum unwind_outcome unwind_replay(struct unwind_tables *tables, const struct code_locator *code,
 				  const struct stack_snapshot *snapshot, uint64_t *frames,
 				  size_t max_depth, size_t *depth);

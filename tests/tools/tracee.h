@@ -157,7 +157,7 @@ static inline enum unwind_outcome tracee_unwind(struct tracee *tracee)
 {
 	static char bytes[SNAPSHOT_PAGES * 4096];
 	struct stack_snapshot snapshot = { &tracee->registers, tracee->sp - RED_ZONE, bytes, 0 };
-	struct code_map code = { tracee_locate, tracee };
+	struct code_locator code = { tracee_locate, tracee };
 
 	snapshot.size = tracee_read(tracee, snapshot.address, bytes, sizeof(bytes));
 	if (!snapshot.size) {
