@@ -1,18 +1,16 @@
 /* The input stands for each text that names a cgroup: a path, /proc's files and runtimes' state. */
-#include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "process/cgroup_mounts.h"
 #include "process/container.h"
+#include "support/scratch.h"
 
 #define ID "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 
 static const char *const places[] = {
 	"/proc/self/cgroup",
 	"/proc/self/mountinfo",
+	"/etc/passwd",
 	"/etc/docker/daemon.json",
 	"/run/crun/web/status",
 	"/run/runc/web/state.json",
@@ -35,35 +33,15 @@ static void identify(const char *top, const char *path)
 	container_files_destroy(files);
 }
 
-static char top[] = "/tmp/bpfflame-fuzz-XXXXXX";
-
-static int remove_one(const char *path, UNUSED const struct stat *status, UNUSED int type,
-		      UNUSED struct FTW *position)
-{
-	return remove(path);
-}
-
-static void remove_tree(void)
-{
-	nftw(top, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-}
-
 /* Returns the one file that is linked at every place. */
 static int make_tree(void)
 {
-	AUTO_FREE char *first = mkdtemp(top) ? xasprintf("%s/input", top) : NULL;
-	int fd = first ? open(first, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+	AUTO_FREE char *first = scratch_prepare("/input");
+	int fd = scratch_create("/input");
 
-	if (fd < 0 || atexit(remove_tree))
-		abort();
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		AUTO_FREE char *path = xasprintf("%s%s", top, places[i]);
+		AUTO_FREE char *path = scratch_prepare(places[i]);
 
-		for (char *slash = path + strlen(top); (slash = strchr(slash + 1, '/'));) {
-			*slash = '\0';
-			mkdir(path, 0700);
-			*slash = '/';
-		}
 		if (link(first, path) < 0)
 			abort();
 	}
@@ -73,6 +51,7 @@ static int make_tree(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static int file = -1;
+	const char *top = scratch_top();
 	AUTO(cgroup_mounts_deinit) cgroup_mount_list mounts = { 0 };
 	AUTO_FREE char *text = xstrndup((const char *)data, size);
 

@@ -1,4 +1,6 @@
-/* The input is a byte for the architecture, five parts that each have a 16-bit length, and a stack.
+/*
+ * Call frame records, the instruction decoders and what is inferred from them. The input is a byte
+ * for the kind of file, five parts that each have a 16-bit length, and a stack.
  */
 #include "base/macros.h"
 #include "support/unwind_check.h"
@@ -14,11 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO_PTR(binary) struct binary *binary = NULL;
 	uint8_t kind = cursor_u8(&input);
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		size_t length = cursor_u16(&input);
-
-		parts[i].bytes = cursor_slice(&input, MIN(length, cursor_left(&input)));
-	}
+	small_elf_take_parts(&input, parts, ARRAY_SIZE(parts));
 	binary = small_elf_create(kind, parts, ARRAY_SIZE(parts));
 	unwind_check(binary, kind, parts[0].bytes.size, input);
 	return 0;

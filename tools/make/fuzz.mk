@@ -5,7 +5,8 @@ FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 FUZZ_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/support/*.c))
 FUZZ_BUILD = $(SUBMAKE_FLAGS) -k BUILD=$(BUILD)/fuzz CC=$(CLANG) \
-	CFLAGS='$(SANITIZE) -gline-tables-only -fsanitize=fuzzer-no-link'
+	CFLAGS='$(SANITIZE) -gline-tables-only -fsanitize=fuzzer-no-link \
+		-fsanitize-coverage-ignorelist=tests/fuzz/untraced.txt'
 
 .PHONY: fuzz test-fuzz run-fuzz
 # `make fuzz FUZZ=pprof FUZZ_SECONDS=600` runs one for longer. Each run goes on from the last.

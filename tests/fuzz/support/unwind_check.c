@@ -1,6 +1,7 @@
 #include "unwind_check.h"
 
 #include <assert.h>
+#include <elf.h>
 
 #include "base/macros.h"
 #include "unwind/replay.h"
@@ -9,15 +10,24 @@
 #define STACK_WORDS 64
 #define WALKS 32
 
-static bool locate(void *binary, uint64_t address, struct code_location *location)
+struct program {
+	struct binary *binary;
+	uint8_t kind;
+};
+
+/* The first page of memory is generated code. */
+static bool locate(void *context, uint64_t address, struct code_location *location)
 {
-	*location = (struct code_location){ binary, address };
-	return address < binary_size(binary);
+	const struct program *program = context;
+
+	*location = (struct code_location){ address < SMALL_ELF_STRIDE ? NULL : program->binary,
+					    small_elf_offset(program->kind, address) };
+	return address < STACK_AT && location->offset < binary_size(program->binary);
 }
 
-static void check_page(struct unwind_tables *tables, struct binary *binary)
+static void check_page(struct unwind_tables *tables, struct binary *binary, uint32_t number)
 {
-	struct unwind_page page = unwind_tables_page(tables, binary, 0);
+	struct unwind_page page = unwind_tables_page(tables, binary, number);
 	size_t rule_count;
 
 	unwind_tables_rules(tables, &rule_count);
@@ -29,13 +39,16 @@ static void check_page(struct unwind_tables *tables, struct binary *binary)
 
 void unwind_check(struct binary *binary, uint8_t kind, size_t code_size, struct cursor stack)
 {
-	AUTO_PTR(unwind_tables) struct unwind_tables *tables = unwind_tables_create(0);
-	struct unwind_registers registers = { .word_size = kind % 3 == 1 ? 4 : 8 };
+	AUTO_PTR(unwind_tables) struct unwind_tables *tables = unwind_tables_create(SIZE_MAX);
+	struct unwind_registers registers = { .word_size =
+						      small_elf_machine(kind) == EM_386 ? 4 : 8 };
 	uint64_t words[STACK_WORDS], frames[16];
 	struct stack_snapshot snapshot = { &registers, STACK_AT, words, sizeof(words) };
-	struct code_map code = { locate, binary };
+	struct program program = { binary, kind };
+	struct code_locator code = { locate, &program };
 
-	check_page(tables, binary);
+	for (uint64_t at = 0; at < binary_size(binary); at += 1 << UNWIND_PAGE_SHIFT)
+		check_page(tables, binary, at >> UNWIND_PAGE_SHIFT);
 	for (size_t i = 0; i < STACK_WORDS; i++)
 		words[i] = cursor_u16(&stack);
 	for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++)
