@@ -116,14 +116,27 @@ static struct process *current_of(struct process_table *table, pid_t pid)
 	return process;
 }
 
+/* A forked child still maps its parent's, which goes on to list code that the child never has. */
+static bool is_own_jitdump(const char *name, pid_t tid)
+{
+	struct task_status status;
+
+	return task_status_read(tid, &status) &&
+	       strtol(name + strlen("jit-"), NULL, 10) == status.inner_pid;
+}
+
 static bool take_jitdump(struct process *process, const struct code_range *range,
 			 const struct mapper *mapper)
 {
+	const char *name = text_basename(range->path);
 	int fd;
 
-	if (fnmatch("jit-*.dump", text_basename(range->path), 0) != 0)
+	if (fnmatch("jit-*.dump", name, 0) != 0)
 		return false;
-	fd = process->jitdump ? -1 : locate_mapped_file(range, range->path, mapper);
+	/* A record tells of the process's own doing. /proc also shows what it has inherited. */
+	if (process->jitdump || (!mapper->age_ns && !is_own_jitdump(name, mapper->tid)))
+		return true;
+	fd = locate_mapped_file(range, range->path, mapper);
 	if (fd >= 0) {
 		process->jitdump = binary_from_fd(fd, range->path, NULL);
 		if (process->handle)
@@ -238,7 +251,7 @@ static uint64_t mapped_since(const struct process_table *table, const struct pro
 static bool read_from_proc(struct process_table *table, struct process *process)
 {
 	AUTO(code_ranges_deinit) struct code_ranges found = { 0 };
-	struct mapper mapper = { 0 };
+	struct mapper mapper = { .relative = process->parent_pid };
 
 	if (process->ended || !code_ranges_read(&found, process->pid, process->live_tid))
 		return false;
@@ -257,6 +270,7 @@ static bool read_from_proc(struct process_table *table, struct process *process)
 		address_space_fill(&process->space, &mapping);
 	}
 	process->complete = true;
+	process->read_at = clock_monotonic();
 	return true;
 }
 
@@ -267,6 +281,14 @@ static struct process *oldest_unknown(struct process *process)
 	return process->complete ? NULL : process;
 }
 
+/* An ancestor that was read only after the fork may have unmapped some of what it passed on. */
+static bool is_fully_known(const struct process *process)
+{
+	while (!process->complete && process->parent && process->parent->read_at <= process->since)
+		process = process->parent;
+	return process->complete;
+}
+
 /* An ancestor's mappings serve all its children, and outlast a short-lived one's. */
 static void complete_process(struct process_table *table, struct process *process)
 {
@@ -274,7 +296,7 @@ static void complete_process(struct process_table *table, struct process *proces
 
 	if (oldest && oldest != process && read_from_proc(table, oldest))
 		process->has_anonymous_code |= oldest->has_anonymous_code;
-	else if (oldest)
+	if (!is_fully_known(process))
 		read_from_proc(table, process);
 	process->looked_up = true;
 }
@@ -382,7 +404,7 @@ static void detach(struct process *process)
 		address_space_map(&whole, mapping);
 	array_for_each(mapping, &process->space.live)
 		address_space_map(&whole, mapping);
-	process->complete = !oldest_unknown(process);
+	process->complete = is_fully_known(process);
 	address_space_deinit(&process->space);
 	process->space = whole;
 	process->parent = NULL;

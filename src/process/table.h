@@ -22,6 +22,7 @@ struct process {
 	/* The rest is private. */
 	uint64_t since;
 	uint64_t known_at;	 /* it existed by then */
+	uint64_t read_at;	 /* from /proc; 0 if it was not */
 	struct process *earlier; /* the one that had the pid before */
 	struct process *parent;	 /* whose mappings at `since` lie beneath `space` */
 	pid_t parent_pid;

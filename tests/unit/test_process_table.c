@@ -1,9 +1,13 @@
 #include "support/unit.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "process/table.h"
+#include "support/tree.h"
 
 /* No process can have these pids. With ours, /proc has something to show. */
 enum {
@@ -119,6 +123,82 @@ TEST(a_short_lived_child_is_named_through_its_living_ancestor)
 		strstr(path_at(*state, 30, GONE_TOO, 0, (uintptr_t)setup), "test_process_table"));
 }
 
+static void *map_as_code(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	void *code = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+
+	assert_ptr_not_equal(code, MAP_FAILED);
+	return code;
+}
+
+struct child {
+	pid_t pid;
+	int pipe; /* it lives until this is closed */
+};
+
+static struct child child_start(void)
+{
+	int ends[2];
+	pid_t pid;
+	char byte;
+
+	assert_int_equal(pipe(ends), 0);
+	pid = fork();
+	assert_true(pid >= 0);
+	close(ends[!pid]);
+	if (!pid)
+		_exit((int)read(ends[0], &byte, 1));
+	return (struct child){ pid, ends[1] };
+}
+
+static void child_end(struct child *child)
+{
+	close(child->pipe);
+	waitpid(child->pid, NULL, 0);
+}
+
+TEST(a_child_keeps_a_library_that_its_parent_unloaded_before_either_was_read)
+{
+	void *unloaded = map_as_code("/proc/self/exe"), *replaced = map_as_code("/proc/self/exe");
+	const struct code_range later = { (uintptr_t)replaced, (uintptr_t)replaced + getpagesize(),
+					  .path = "[later]" };
+	AUTO(child_end) struct child child = child_start();
+
+	munmap(unloaded, 1);
+	munmap(replaced, 1);
+	fork_at(*state, 10, getpid(), child.pid);
+	process_table_apply(*state, &(struct process_change){ PROCESS_MAPPED, 20, getpid(),
+							      getpid(), 0, later });
+	assert_non_null(strstr(path_at(*state, 30, child.pid, 0, (uintptr_t)unloaded), "/test_"));
+	assert_non_null(strstr(path_at(*state, 30, child.pid, 0, (uintptr_t)replaced), "/test_"));
+}
+
+static struct binary *jitdump_of(struct process_table *table, pid_t pid)
+{
+	const struct process_identity identity = { pid, 0, 1, 0 };
+
+	return process_get_handle(process_table_find(table, &identity, 10))->jitdump;
+}
+
+TEST(a_child_does_not_take_the_jitdump_that_its_parent_goes_on_writing)
+{
+	AUTO_FREE char *name = xasprintf("/jit-%d.dump", getpid()), *path = NULL;
+	struct child child;
+	void *top, *marker;
+
+	assert_int_equal(tree_setup(&top), 0);
+	tree_file(top, name, "DTiJ");
+	path = xasprintf("%s%s", (char *)top, name);
+	marker = map_as_code(path);
+	child = child_start();
+	assert_non_null(jitdump_of(*state, getpid()));
+	assert_null(jitdump_of(*state, child.pid));
+	child_end(&child);
+	munmap(marker, 1);
+	tree_teardown(&top);
+}
+
 TEST(a_daemon_has_names_though_its_parent_was_gone_before_it_could_be_read)
 {
 	fork_at(*state, 20, GONE, getpid());
@@ -152,6 +232,8 @@ int main(void)
 		TABLE_TEST(an_exec_that_no_record_told_of_gets_none_of_the_old_names),
 		TABLE_TEST(a_child_keeps_what_it_inherited_when_its_parent_changes_and_goes),
 		TABLE_TEST(a_short_lived_child_is_named_through_its_living_ancestor),
+		TABLE_TEST(a_child_keeps_a_library_that_its_parent_unloaded_before_either_was_read),
+		TABLE_TEST(a_child_does_not_take_the_jitdump_that_its_parent_goes_on_writing),
 		TABLE_TEST(a_daemon_has_names_though_its_parent_was_gone_before_it_could_be_read),
 		TABLE_TEST(a_mapping_that_outlasts_a_loss_of_records_keeps_its_names),
 		TABLE_TEST(a_mapping_first_seen_after_a_loss_names_nothing_within_it),
