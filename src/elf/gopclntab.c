@@ -220,11 +220,6 @@ void gopclntab_destroy(struct gopclntab *table)
 	free(table);
 }
 
-size_t gopclntab_count(const struct gopclntab *table)
-{
-	return table->count;
-}
-
 /* The index has an address and an offset for each function, and then the last one's end. */
 static uint64_t index_field(struct gopclntab *table, uint64_t field)
 {

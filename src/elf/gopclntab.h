@@ -50,7 +50,6 @@ struct gopclntab *gopclntab_create(const struct elf_layout *layout);
 void gopclntab_destroy(struct gopclntab *table);
 DEFINE_AUTO_PTR(gopclntab, gopclntab_destroy)
 
-size_t gopclntab_count(const struct gopclntab *table);
 /* The index of the last function that starts at or before `address`, or else 0. */
 size_t gopclntab_search(struct gopclntab *table, uint64_t address);
 bool gopclntab_function_at(struct gopclntab *table, size_t index, struct go_function *function);

@@ -33,14 +33,14 @@ static bool visit_for_tasks(void *context, const char *below, UNUSED uint64_t id
 	return !search->found;
 }
 
-static bool is_populated(char *folder)
+static bool is_populated(const char *folder)
 {
 	AUTO_FREE char *events = file_read("%s/cgroup.events", folder);
 	struct task_search search = { folder, false };
 
 	if (events)
 		return strstr(events, "populated 1");
-	cgroup_mount_walk(&(struct cgroup_mount){ .folder = folder }, visit_for_tasks, &search);
+	cgroup_walk(folder, visit_for_tasks, &search);
 	return search.found;
 }
 

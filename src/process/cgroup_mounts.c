@@ -234,11 +234,11 @@ static void walk_children(struct walk *walk, int parent, const char *name, unsig
 	closedir(folder);
 }
 
-void cgroup_mount_walk(const struct cgroup_mount *mount, cgroup_visitor *visit, void *context)
+void cgroup_walk(const char *folder, cgroup_visitor *visit, void *context)
 {
 	struct walk walk = { .visit = visit, .context = context };
 	struct stat status;
 
-	if (stat(mount->folder, &status) == 0 && visit(context, "", status.st_ino))
-		walk_children(&walk, AT_FDCWD, mount->folder, 1);
+	if (stat(folder, &status) == 0 && visit(context, "", status.st_ino))
+		walk_children(&walk, AT_FDCWD, folder, 1);
 }

@@ -37,4 +37,4 @@ char *cgroup_mount_path(const struct cgroup_mount *mount, const char *below);
 
 /* `below` is "" or "/a/b". Returns whether to visit the cgroup's children. */
 typedef bool cgroup_visitor(void *context, const char *below, uint64_t id);
-void cgroup_mount_walk(const struct cgroup_mount *mount, cgroup_visitor *visit, void *context);
+void cgroup_walk(const char *folder, cgroup_visitor *visit, void *context);

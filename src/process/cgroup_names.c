@@ -121,7 +121,7 @@ static char *path_from_walk(struct hierarchy *hierarchy, uint64_t id)
 
 	if (id > hierarchy->newest_walked && hierarchy->walks < MAX_WALKS) {
 		hierarchy->walks++;
-		cgroup_mount_walk(hierarchy->mount, note_walked, hierarchy);
+		cgroup_walk(hierarchy->mount->folder, note_walked, hierarchy);
 	}
 	walked = table_find(&hierarchy->walked, &id);
 	return walked ? cgroup_mount_path(hierarchy->mount,

@@ -113,7 +113,7 @@ void cgroup_search(const char *top, const struct cgroup_mount *mount, const char
 {
 	struct search search = { mount, text, container_files_create(top), matches };
 
-	cgroup_mount_walk(mount, visit, &search);
+	cgroup_walk(mount->folder, visit, &search);
 	container_files_destroy(search.files);
 	array_sort(&matches->list, compare_matches);
 }

@@ -11,10 +11,10 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "process/maps.h"
 
 /* Long enough that a program which keeps being run is read once. */
 #define IDLE_NS (15 * NS_PER_S)
-#define DELETED " (deleted)"
 
 enum {
 	MAX_VDSO_SIZE = 1 << 20,
@@ -163,10 +163,9 @@ static struct code_file *share_or_add(struct code_files *files, int fd, const ch
 static struct code_file *get_file(struct code_files *files, const struct code_range *range,
 				  const struct mapper *mapper)
 {
-	size_t length = strlen(range->path);
 	AUTO_FREE char *path = NULL;
 	struct by_record record = { { range->device, range->inode, range->inode_generation,
-				      hash_bytes(range->path, length) },
+				      hash_bytes(range->path, strlen(range->path)) },
 				    { 0 } };
 	/* /proc gives no generation, which leaves too little to know a file by. */
 	const struct by_record *seen =
@@ -178,8 +177,7 @@ static struct code_file *get_file(struct code_files *files, const struct code_ra
 
 	if (known && binary_unchanged(known->file->binary))
 		return known->file;
-	path = xstrndup(range->path,
-			length - (text_ends_with(range->path, DELETED) ? strlen(DELETED) : 0));
+	path = code_range_file_path(range);
 	fd = locate_mapped_file(range, path, mapper);
 	if (fd < 0)
 		return text_starts_with(path, "/memfd:") ? NULL

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "process/status.h"
 
 /* Reads a number, and steps over the one character that follows it. */
@@ -77,4 +78,12 @@ void code_ranges_deinit(struct code_ranges *ranges)
 {
 	free(ranges->text);
 	array_deinit(&ranges->ranges);
+}
+
+char *code_range_file_path(const struct code_range *range)
+{
+	static const char mark[] = " (deleted)";
+	const char *path = range->path;
+
+	return xstrndup(path, strlen(path) - (text_ends_with(path, mark) ? strlen(mark) : 0));
 }

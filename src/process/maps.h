@@ -17,3 +17,6 @@ bool code_ranges_read(struct code_ranges *ranges, pid_t pid, pid_t tid);
 /* Takes `text`. */
 void code_ranges_parse(struct code_ranges *ranges, char *text);
 void code_ranges_deinit(struct code_ranges *ranges);
+
+/* Its path without the kernel's " (deleted)", to be freed. */
+char *code_range_file_path(const struct code_range *range);

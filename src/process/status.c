@@ -100,7 +100,7 @@ void task_list_threads(pid_t pid, pid_list *list)
 	list_numbers(path, list);
 }
 
-void task_list_descendants(pid_list *list)
+void task_list_descendants(pid_list *list, pid_t except)
 {
 	struct kin {
 		pid_t pid;
@@ -115,7 +115,7 @@ void task_list_descendants(pid_list *list)
 	array_for_each(pid, &pids) {
 		struct task_status status;
 
-		if (task_status_read(*pid, &status))
+		if (*pid != except && task_status_read(*pid, &status))
 			array_push(&everyone, (struct kin){ *pid, status.parent });
 	}
 	array_for_each(pid, list)

@@ -33,5 +33,5 @@ bool task_exists(pid_t tid);
 
 /* Both add to `list`. */
 void task_list_threads(pid_t pid, pid_list *list);
-/* Extends a list of processes with all their descendants. */
-void task_list_descendants(pid_list *list);
+/* Extends a list of processes with their descendants, but for `except` (or 0) and its own. */
+void task_list_descendants(pid_list *list, pid_t except);

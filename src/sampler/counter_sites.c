@@ -1,84 +1,41 @@
 #include "sampler/counter_sites.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
-#include "base/table.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "sampler/perf.h"
-
-typedef ARRAY(pid_t) id_list;
 
 static int compare_ids(const void *a, const void *b)
 {
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-static void add_numbered_entries(id_list *ids, const char *path)
+static bool holds(const pid_list *sorted, pid_t id)
 {
-	DIR *folder = opendir(path);
-	uint64_t id;
-
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (units_parse_u64(entry->d_name, &id))
-			array_push(ids, (pid_t)id);
-	}
-	closedir(folder);
-}
-
-static pid_t parent_of(pid_t pid)
-{
-	AUTO_FREE char *stat = file_read("/proc/%d/stat", pid);
-	/* "PID (NAME) STATE PARENT ...", where the name can hold anything. */
-	const char *end = stat ? strrchr(stat, ')') : NULL;
-
-	return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
-}
-
-static void add_descendants(struct table *processes)
-{
-	AUTO_ARRAY id_list all = { 0 }, parents = { 0 };
-	size_t known;
-
-	add_numbered_entries(&all, "/proc");
-	array_for_each(pid, &all)
-		array_push(&parents, parent_of(*pid));
-	do {
-		known = processes->len;
-		for (size_t i = 0; i < all.len; i++) {
-			if (table_find(processes, &parents.items[i]) && all.items[i] != getpid())
-				table_insert(processes, &all.items[i], NULL);
-		}
-	} while (processes->len > known);
+	return sorted->len && bsearch(&id, sorted->items, sorted->len, sizeof(id), compare_ids);
 }
 
 /* The target's threads at this moment, sorted. */
-static id_list list_tasks(const struct target *target)
+static pid_list list_tasks(const struct target *target)
 {
-	AUTO(table_deinit) struct table processes = TABLE_OF_KEYS(pid_t);
-	id_list threads = { 0 }, chosen = { 0 };
+	AUTO_ARRAY pid_list processes = { 0 };
+	pid_list threads = { 0 }, chosen = { 0 };
 
 	array_for_each(pid, &target->pids)
-		table_insert(&processes, pid, NULL);
+		array_push(&processes, *pid);
 	if (target->follow_children && !target->from_exec)
-		add_descendants(&processes);
-	for (size_t i = 0; i < processes.len; i++) {
-		AUTO_FREE char *path =
-			xasprintf("/proc/%d/task", *(pid_t *)table_at(&processes, i));
-
-		add_numbered_entries(&threads, path);
+		task_list_descendants(&processes, getpid());
+	array_sort(&processes, compare_ids);
+	array_for_each(pid, &processes) {
+		if (pid == processes.items || *pid != pid[-1])
+			task_list_threads(*pid, &threads);
 	}
 	array_sort(&threads, compare_ids);
 	if (!target->tids.len)
 		return threads;
 	array_for_each(tid, &target->tids) {
-		if (!target->pids.len || (threads.len && bsearch(tid, threads.items, threads.len,
-								 sizeof(*tid), compare_ids)))
+		if (!target->pids.len || holds(&threads, *tid))
 			array_push(&chosen, *tid);
 	}
 	array_deinit(&threads);
@@ -88,15 +45,14 @@ static id_list list_tasks(const struct target *target)
 
 size_t counter_sites_new_tasks(const struct counter_sites *sites, const struct target *target)
 {
-	AUTO_ARRAY id_list now = { 0 };
+	AUTO_ARRAY pid_list now = { 0 };
 	size_t count = 0;
 
 	if (!sites->tasks.len || target->from_exec)
 		return 0;
 	now = list_tasks(target);
 	array_for_each(tid, &now)
-		count += !bsearch(tid, sites->tasks.items, sites->tasks.len, sizeof(*tid),
-				  compare_ids);
+		count += !holds(&sites->tasks, *tid);
 	return count;
 }
 
@@ -175,7 +131,7 @@ static int add_cgroup(struct counter_sites *sites, const char *path, const struc
 static int add_tasks(struct counter_sites *sites, const struct target *target,
 		     const struct cpus *cpus, struct error *err)
 {
-	AUTO_ARRAY id_list tasks = list_tasks(target);
+	AUTO_ARRAY pid_list tasks = list_tasks(target);
 
 	if (!tasks.len)
 		return error_set(err, "%s",

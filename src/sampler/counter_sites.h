@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "process/status.h"
 #include "sampler/target.h"
 
 /* perf_event_open()'s `pid`, `cpu` and `flags`. */
@@ -19,7 +20,7 @@ enum counter_inheritance {
 
 struct counter_sites {
 	ARRAY(struct counter_site) list;
-	ARRAY(pid_t) tasks; /* sorted; empty unless the target is tasks */
+	pid_list tasks; /* sorted; empty unless the target is tasks */
 	ARRAY(int) cgroup_fds;
 	enum counter_inheritance inheritance;
 };

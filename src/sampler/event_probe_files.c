@@ -3,12 +3,15 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <elf.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "elf/layout.h"
+#include "process/cgroup_mounts.h"
+#include "process/maps.h"
 
 #ifdef __aarch64__
 #define TRIPLET "aarch64-linux-gnu"
@@ -51,56 +54,41 @@ static bool add_file(struct probe_files *files, const char *path)
 
 static void add_mapped(struct probe_files *files, const char *name, pid_t pid)
 {
-	AUTO_FREE char *maps = file_read("/proc/%d/maps", pid);
-	char *rest = maps, *line;
+	AUTO(code_ranges_deinit) struct code_ranges found = { 0 };
 
-	while ((line = strsep(&rest, "\n"))) {
-		char *path = strchr(line, '/'), *end;
-		unsigned long long start = strtoull(line, &end, 16), limit;
+	code_ranges_read(&found, pid, pid);
+	array_for_each(range, &found.ranges) {
+		AUTO_FREE char *path = code_range_file_path(range);
 		AUTO_FREE char *link = NULL, *rooted = NULL;
-		bool deleted = text_ends_with(line, " (deleted)");
+		bool deleted = strcmp(path, range->path) != 0;
 
-		if (!path || *end != '-')
-			continue;
-		limit = strtoull(end + 1, &end, 16);
-		if (deleted)
-			line[strlen(line) - strlen(" (deleted)")] = '\0';
-		if (end[3] != 'x' ||
+		if (*path != '/' ||
 		    !(*name == '/' ? !strcmp(path, name) : is_named(text_basename(path), name)))
 			continue;
 		/* The first is exact, but needs CAP_CHECKPOINT_RESTORE. */
-		link = xasprintf("/proc/%d/map_files/%llx-%llx", pid, start, limit);
-		rooted = xasprintf("/proc/%d/root%s", pid, path);
+		link = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, found.tid, range->start,
+				 range->end);
+		rooted = xasprintf("/proc/%d/root%s", found.tid, path);
 		if (!add_file(files, link) && !deleted)
 			add_file(files, rooted);
 	}
 }
 
-static int is_subfolder(const struct dirent *entry)
+struct cgroup_visit {
+	struct probe_files *files;
+	const char *name;
+	const char *top;
+};
+
+static bool add_mapped_in_cgroup(void *context, const char *below, UNUSED uint64_t id)
 {
-	return entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-	       strcmp(entry->d_name, "..") != 0;
-}
+	const struct cgroup_visit *visit = context;
+	AUTO_FREE char *pids = file_read("%s%s/cgroup.procs", visit->top, below);
+	char *rest = pids, *pid;
 
-static void add_mapped_in_cgroup(struct probe_files *files, const char *name, const char *top)
-{
-	AUTO_ARRAY ARRAY(char *) pending = { 0 };
-
-	array_push(&pending, xstrdup(top));
-	while (pending.len) {
-		AUTO_FREE char *folder = pending.items[--pending.len];
-		AUTO_FREE char *pids = file_read("%s/cgroup.procs", folder);
-		AUTO_FREE struct dirent **children = NULL;
-		int count = scandir(folder, &children, is_subfolder, NULL);
-		char *rest = pids, *pid;
-
-		while ((pid = strsep(&rest, "\n")) && *pid)
-			add_mapped(files, name, (pid_t)strtol(pid, NULL, 10));
-		for (int i = 0; i < count; i++) {
-			array_push(&pending, xasprintf("%s/%s", folder, children[i]->d_name));
-			free(children[i]);
-		}
-	}
+	while ((pid = strsep(&rest, "\n")) && *pid)
+		add_mapped(visit->files, visit->name, (pid_t)strtol(pid, NULL, 10));
+	return true;
 }
 
 /* A linker script named libc.so, or a 32-bit library, can stand before the one that is meant. */
@@ -144,7 +132,8 @@ void probe_files_init(struct probe_files *files, const char *name, const struct 
 		array_for_each(tid, &target->tids)
 			add_mapped(files, name, *tid);
 		array_for_each(cgroup, &target->cgroups)
-			add_mapped_in_cgroup(files, name, cgroup->path);
+			cgroup_walk(cgroup->path, add_mapped_in_cgroup,
+				    &(struct cgroup_visit){ files, name, cgroup->path });
 	}
 	if (strchr(name, '/')) {
 		if (!files->list.len)

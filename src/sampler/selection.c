@@ -67,7 +67,7 @@ int selection_write(const struct programs *programs, const struct target *target
 	/* The kernel adds a member's children, so only one born during a search can be missed. */
 	for (size_t known = 0, round = 0; known < pids->len && round < MAX_SEARCHES; round++) {
 		known = pids->len;
-		task_list_descendants(pids);
+		task_list_descendants(pids, 0);
 		for (size_t i = known; i < pids->len; i++)
 			add_id(&list, SELECT_PID, pids->items[i]);
 		if (write_selectors(map, &list, err) < 0)

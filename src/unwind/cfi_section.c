@@ -274,6 +274,7 @@ static void read_header(struct cfi_section *section, const struct elf_layout *la
 struct cfi_section *cfi_section_open_eh_frame(const struct elf_layout *layout)
 {
 	const struct elf_section *eh_frame = elf_find_section(layout, ".eh_frame");
+	const struct elf_segment *header = elf_find_segment(layout, PT_GNU_EH_FRAME);
 	AUTO_PTR(cfi_section) struct cfi_section *section = xcalloc(1, sizeof(*section));
 
 	section->word_size = layout->word_size;
@@ -281,12 +282,8 @@ struct cfi_section *cfi_section_open_eh_frame(const struct elf_layout *layout)
 		section->address = eh_frame->address;
 		section->records = window_over(layout->binary, eh_frame->offset, eh_frame->size);
 	}
-	array_for_each(segment, &layout->segments) {
-		if (segment->type == PT_GNU_EH_FRAME) {
-			read_header(section, layout, segment);
-			break;
-		}
-	}
+	if (header)
+		read_header(section, layout, header);
 	section->cies = section->records;
 	if (!section->count)
 		build_index(section);

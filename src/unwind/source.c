@@ -134,9 +134,7 @@ void unwind_source_paint(struct unwind_source *source, uint32_t page, struct tab
 			painted += paint_segment(source, segment,
 						 (uint64_t)page << UNWIND_PAGE_SHIFT, canvas);
 	}
-	source->memory = sizeof(*source) + sizeof(*layout) +
-			 layout->segments.cap * sizeof(struct elf_segment) +
-			 layout->sections.cap * sizeof(struct elf_section);
+	source->memory = sizeof(*source) + elf_layout_memory(layout);
 	if (source->go)
 		source->memory += GO_BUFFERS_SIZE;
 	if (source->eh_frame)

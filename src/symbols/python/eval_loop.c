@@ -70,25 +70,22 @@ static void read_function_starts(const struct elf_layout *layout, address_list *
 {
 	/* Version 1; a 4-byte pointer and count; entries of 4-byte distances from the header. */
 	static const uint8_t usual_form[] = { 1, 0x1b, 0x03, 0x3b };
+	const struct elf_segment *index = elf_find_segment(layout, PT_GNU_EH_FRAME);
+	AUTO_FREE void *data = NULL;
+	struct cursor in;
+	const void *form;
 
-	array_for_each(segment, &layout->segments) {
-		AUTO_FREE void *data = NULL;
-		struct cursor in;
-		const void *form;
-
-		if (segment->type != PT_GNU_EH_FRAME || segment->file_size > MAX_INDEX_SIZE)
-			continue;
-		data = elf_read_range(layout, segment->offset, segment->file_size);
-		in = cursor_over(data, segment->file_size);
-		form = cursor_bytes(&in, sizeof(usual_form));
-		if (!form || memcmp(form, usual_form, sizeof(usual_form)) != 0)
-			return;
-		cursor_u32(&in);
-		for (uint32_t left = cursor_u32(&in); left && cursor_left(&in) >= 8; left--) {
-			array_push(starts, segment->address + (int32_t)cursor_u32(&in));
-			cursor_u32(&in);
-		}
+	if (!index || index->file_size > MAX_INDEX_SIZE)
 		return;
+	data = elf_read_range(layout, index->offset, index->file_size);
+	in = cursor_over(data, index->file_size);
+	form = cursor_bytes(&in, sizeof(usual_form));
+	if (!form || memcmp(form, usual_form, sizeof(usual_form)) != 0)
+		return;
+	cursor_u32(&in);
+	for (uint32_t left = cursor_u32(&in); left && cursor_left(&in) >= 8; left--) {
+		array_push(starts, index->address + (int32_t)cursor_u32(&in));
+		cursor_u32(&in);
 	}
 }
 

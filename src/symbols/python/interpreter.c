@@ -66,14 +66,6 @@ static bool defines(const struct elf_layout *layout, const char *name)
 	return elf_find_symbol(layout, name, &address, NULL);
 }
 
-static bool read_at(const struct elf_layout *layout, uint64_t address, void *buffer, size_t size)
-{
-	uint64_t offset;
-
-	return elf_address_to_offset(layout, address, &offset) &&
-	       binary_read(layout->binary, offset, buffer, size);
-}
-
 /* Before 3.11 no symbol holds the version, but each version exports functions that are new. */
 static struct version find_version(const struct elf_layout *layout)
 {
@@ -90,7 +82,7 @@ static struct version find_version(const struct elf_layout *layout)
 	uint32_t hex;
 
 	if (elf_find_symbol(layout, "Py_Version", &address, NULL) &&
-	    read_at(layout, address, &hex, sizeof(hex)))
+	    elf_read_address(layout, address, &hex, sizeof(hex)))
 		return (struct version){ hex >> 24, hex >> 16 & 0xff, (int)(hex >> 8 & 0xff),
 					 (hex & 0xf0) < 0xc0 };
 	for (size_t i = 0; i < ARRAY_SIZE(additions); i++)
@@ -139,7 +131,7 @@ static const char *find_layout(const struct elf_layout *layout, struct version v
 		return "it hides the symbols _PyRuntime and " PYTHON_EVAL_SYMBOL;
 	interpreter->runtime_distance = runtime - eval;
 	if ((version.minor >= PYTHON_FIRST_MINOR_WITH_TABLE &&
-	     !read_at(layout, runtime, table, sizeof(table))) ||
+	     !elf_read_address(layout, runtime, table, sizeof(table))) ||
 	    !python_layout_find(version.minor, table, sizeof(table), &interpreter->layout,
 				free_threaded))
 		return "its table of offsets is not in the form of its version";
