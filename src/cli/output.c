@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "base/atomic_file.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "export/folded.h"
@@ -82,6 +81,15 @@ static char *make_name(const struct export_format *format)
 	return name;
 }
 
+bool outputs_collide(const struct outputs *outputs, const struct atomic_file *file)
+{
+	array_for_each(destination, &outputs->destinations) {
+		if (destination->file != file && atomic_file_same(destination->file, file))
+			return true;
+	}
+	return false;
+}
+
 static int add_destination(struct outputs *outputs, const char *path,
 			   const struct export_format *fallback, struct error *err)
 {
@@ -100,11 +108,8 @@ static int add_destination(struct outputs *outputs, const char *path,
 	}
 	if (!added->file)
 		return EXIT_FAILED;
-	for (const struct destination *other = outputs->destinations.items; other < added;
-	     other++) {
-		if (atomic_file_same(other->file, added->file))
-			return usage_error(err, "-o: two outputs would go to %s", path);
-	}
+	if (outputs_collide(outputs, added->file))
+		return usage_error(err, "-o: two outputs would go to %s", path);
 	if (outputs->options->format && format != fallback && outputs->options->paths.len == 1)
 		log_note(outputs->log, "%s will hold %s, not %s: its extension picks the format",
 			 path, format->name, fallback->name);
@@ -245,9 +250,10 @@ int outputs_write(struct outputs *outputs, struct profile *profile, struct error
 			if ((atomic_file_stream(destination->file) >= 0) != streams ||
 			    write_destination(outputs, destination, profile, &failure) == 0)
 				continue;
-			if (result < 0)
-				console_print("%s", err->message);
-			*err = failure;
+			if (!err || result < 0)
+				console_print("%s", err ? err->message : failure.message);
+			if (err)
+				*err = failure;
 			result = -1;
 		}
 	}

@@ -1,6 +1,7 @@
 /* Where a profile goes: -o, --format, and the options that shape what is written. */
 #pragma once
 
+#include "base/atomic_file.h"
 #include "base/log.h"
 #include "cli/options.h"
 #include "export/graph_options.h"
@@ -50,6 +51,8 @@ DEFINE_AUTO_PTR(outputs, outputs_destroy)
 
 /* Whether a profile will go to standard output, or to a file that is the same stream. */
 bool outputs_use_stdout(const struct outputs *outputs);
+/* Whether another file's content would overwrite an output, or mix with it. */
+bool outputs_collide(const struct outputs *outputs, const struct atomic_file *file);
 /* Whether every output is a graph. */
 bool outputs_only_draw(const struct outputs *outputs);
 /* Whether some format shows labels (pprof, HTML), and whether one shows intervals (HTML). */
@@ -58,6 +61,7 @@ bool outputs_keep_timeline(const struct outputs *outputs);
 
 /*
  * Applies --include and --exclude to `profile`, in place, and writes every output. One that
- * fails does not stop the others. Returns 0 or -1.
+ * fails does not stop the others. The last failure goes in `err`, unless that is NULL, and the
+ * rest are printed. Returns 0 or -1.
  */
 int outputs_write(struct outputs *outputs, struct profile *profile, struct error *err);

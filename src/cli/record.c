@@ -94,6 +94,11 @@ static int check(struct recording *run, struct error *err)
 	if (atomic_file_is_stdout(run->stats_file) && outputs_use_stdout(run->outputs))
 		return usage_error(err,
 				   "the profile and --stats cannot both go to standard output");
+	/* Standard error and a FIFO may take both, one after the other. */
+	if (atomic_file_stream(run->stats_file) < 0 &&
+	    outputs_collide(run->outputs, run->stats_file))
+		return usage_error(err, "--stats would replace the profile in %s",
+				   options->stats_path);
 	return EXIT_DONE;
 }
 

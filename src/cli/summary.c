@@ -227,5 +227,7 @@ const char *summary_explain_empty(const struct run_summary *run)
 	if (sampling->event && !strstr(sampling->event, "clock") &&
 	    !strstr(sampling->event, "cycles"))
 		return "the target never caused that event";
+	if (run->options->target->comms.len)
+		return "no process with that name ran on a CPU; `ps -e` shows the names";
 	return "the target was not running on a CPU; --off-cpu shows where it waits";
 }

@@ -101,3 +101,13 @@ def test_a_full_disk_leaves_the_old_file_as_it_was(tmp_path):
 def test_a_full_standard_output_is_a_failure():
     result = bpfflame("-q", *for_a_while(50), prefix=("sh", "-c", '"$@" >/dev/full', "sh"), code=1)
     assert_one_line(result, "standard output", "No space|full")
+
+
+def test_a_name_that_nothing_has_is_the_likely_reason_for_no_samples():
+    result = bpfflame("-f", "--comm", "no-such-name", "-d", 0.2, code=3)
+    assert_one_line(result, "no process with that name")
+
+
+def test_stats_may_not_replace_the_profile(tmp_path):
+    result = bpfflame("-o", "x.svg", "--stats", "./x.svg", "--", "true", cwd=tmp_path, code=2)
+    assert_one_line(result, "--stats would replace")
