@@ -58,7 +58,7 @@ int option_duration(void *field, const char *text, struct error *err)
 
 int option_delay(void *field, const char *text, struct error *err)
 {
-	if (strcmp(text, "0") != 0 && !units_parse_duration(text, true, field))
+	if (!units_parse_duration(text, strcmp(text, "0") != 0, field))
 		return error_set(err, "'%s' is not a time with a unit, such as 5s or 500ms", text);
 	return 0;
 }

@@ -55,6 +55,10 @@ def test_a_delay_skips_the_warm_up():
     assert profile.count("spin") == pytest.approx(200, rel=0.3)
 
 
+def test_a_later_delay_of_zero_cancels_an_earlier_one():
+    assert record("-F", 999, "-D", "1m", "-D", 0, "--", build("spin.c"), 100).count("spin") > 0
+
+
 @pytest.mark.parametrize("flag", ["-U", "--user-only"])
 def test_user_only_drops_kernel_frames_but_not_their_samples(flag):
     profile = record("-e", "cpu-clock", "-F", 999, flag, "--", build("two_syscalls.c"), 300)
