@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +39,10 @@ def test_make_install_from_a_fresh_clone(live, tmp_path):
     run(need_program("git"), "-c", "safe.directory=*", "clone", "-q", ROOT.as_uri(), clone)
     places = {"source": clone, "folder": clone / "build"}
     settings = (f"PREFIX={prefix}", "CFLAGS=-O0", "LDFLAGS=-Wl,-rpath,/from-ldflags")
+    make(*settings, **places)
+    folders = set(clone.glob("**/"))
     make("install", *settings, **places)
+    assert set(clone.glob("**/")) == folders, "under sudo, the user could not remove a new one"
     assert run("git", "-C", clone, "status", "--porcelain") == ""
     assert b"/from-ldflags" in (prefix / "bin/bpfflame").read_bytes()
     assert f"ExecStart={prefix}/bin/bpfflame" in (
@@ -48,8 +52,9 @@ def test_make_install_from_a_fresh_clone(live, tmp_path):
     assert_draws_a_flame_graph(prefix / "bin/bpfflame", tmp_path)
     (tmp_path / "moved").rename(clone)
 
-    make("uninstall", *settings, **places)
-    assert installed_files(prefix) == set()
+    for _ in range(2):
+        make("uninstall", *settings, **places)
+        assert installed_files(prefix) == set()
 
 
 def test_the_debian_package_installs_works_and_purges(live, tmp_path):
@@ -84,6 +89,14 @@ def static():
 @pytest.mark.xdist_group("static")
 def test_the_static_binary_is_under_five_megabytes(static):
     assert static.stat().st_size < 5_000_000
+
+
+@pytest.mark.xdist_group("static")
+def test_the_static_binary_refuses_an_ifunc(live, static):
+    need(Path("/sys/bus/event_source/devices/uprobe").exists(), "uprobes")
+    result = subprocess.run([static, "-f", "-e", "uprobe:libc:strlen", "--", "true"],
+                            capture_output=True, text=True)
+    assert result.returncode == 1 and "is an IFUNC" in result.stderr
 
 
 @pytest.mark.xdist_group("static")

@@ -13,6 +13,8 @@ fill_in = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@BINDIR@|$(BINDIR)|' -e 's|@DOC
 # The man page and the completions come from running our own code, so a cross-build borrows them.
 ifeq ($(ARCH),$(HOST_ARCH))
 GENERATED := $(BUILD)
+# Otherwise `sudo make install` would make a folder that the user's `make clean` cannot empty.
+all: $(BUILD)/tools/package/manpage.o
 generated: $(BUILD)/bpfflame.1.in $(BUILD)/completion.bash $(BUILD)/completion.zsh
 else
 GENERATED := $(BUILD)/host
@@ -25,10 +27,10 @@ $(BUILD)/manpage: $(BUILD)/tools/package/manpage.o $(filter-out %/cli/main.o,$(O
 	$(Q)$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
 $(BUILD)/bpfflame.1.in: docs/bpfflame.1.in $(BUILD)/manpage
-	$(Q)$(BUILD)/manpage <$< >$@
+	$(Q)rm -f $@ && $(BUILD)/manpage <$< >$@
 
 $(BUILD)/completion.%: $(BUILD)/bpfflame
-	$(Q)$< completion $* >$@
+	$(Q)rm -f $@ && $< completion $* >$@
 
 INSTALLED_MAN = $(DESTDIR)$(DATADIR)/man/man1/bpfflame.1
 INSTALLED_BASH = $(DESTDIR)$(DATADIR)/bash-completion/completions/bpfflame
@@ -42,13 +44,14 @@ install: all generated
 	$(Q)install -Dm644 $(GENERATED)/completion.zsh '$(INSTALLED_ZSH)'
 	$(Q)$(fill_in) $(GENERATED)/bpfflame.1.in | install -Dm644 /dev/stdin '$(INSTALLED_MAN)'
 	$(Q)$(fill_in) tools/package/bpfflame.service | install -Dm644 /dev/stdin '$(INSTALLED_UNIT)'
-	$(Q)install -Dm644 -t '$(DESTDIR)$(DOCDIR)' $(wildcard README.md)  LICENSE
+	$(Q)install -Dm644 -t '$(DESTDIR)$(DOCDIR)' README.md LICENSE
 	$(Q)install -Dm644 -t '$(DESTDIR)$(DOCDIR)/docs' $(wildcard docs/*.md docs/*.svg docs/*.png)
 
 uninstall:
 	$(Q)rm -f '$(DESTDIR)$(BINDIR)/bpfflame' '$(INSTALLED_MAN)' '$(INSTALLED_BASH)' \
 		'$(INSTALLED_ZSH)' '$(INSTALLED_UNIT)'
-	$(Q)cd '$(DESTDIR)$(DOCDIR)' && rm -rf README.md LICENSE docs && rmdir "$$PWD"
+	$(Q)if cd '$(DESTDIR)$(DOCDIR)' 2>/dev/null; then \
+		rm -rf README.md LICENSE docs && rmdir "$$PWD"; fi
 
 # What is otherwise loaded on first use is linked in. libelf needs libzstd from elfutils 0.189.
 STATIC_LIBS = $(if $(filter 1,$(WITH_LIBDW)),-ldw -lelf -lbz2 -llzma) \
