@@ -88,6 +88,49 @@ def test_merging_adds_up_and_filters_split(seed, tmp_path):
     assert not kept.keys() & dropped.keys() and {**kept, **dropped} == collapse(text)
 
 
+def random_perf(seed):
+    """Text with random tasks and periods; and its samples, as (pid, frames, period)."""
+    choose = random.Random(seed)
+    samples = [(str(choose.randint(1, 4)), frames, period)
+               for frames, period in random_samples(seed, PLAIN_NAMES)]
+    return "".join(WRITERS["perf"](frames, period).replace(" 7 ", f" {pid}/{pid} ", 1)
+                   for pid, frames, period in samples), samples
+
+
+@seeds
+def test_labels_and_both_values_survive_pprof_and_a_merge(seed, tmp_path):
+    (first, samples), (second, more) = random_perf(seed), random_perf(seed + 100)
+    (tmp_path / "second").write_text(second)
+    packed = run("render", first, "--format", "pprof").stdout
+    merged = run("render", packed, "-", tmp_path / "second", "--format", "pprof").stdout
+    samples += more
+    assert collapse(merged) == summed((frames, period) for _, frames, period in samples)
+    assert collapse(merged, "--samples", "--group-by", "pid,comm") == summed(
+        ((pid, *frames), 1) for pid, frames, _ in samples)
+
+
+@seeds
+def test_a_comparison_keeps_both_sides(seed, tmp_path):
+    sides = random_samples(seed), random_samples(seed + 100)
+    (tmp_path / "before").write_text(folded(sides[0]))
+    before, after = map(summed, sides)
+    expected = "".join(f"{stack} {before[stack]} {after[stack]}\n"
+                       for stack in sorted(before + after))
+    text = run("diff", folded(sides[1]), tmp_path / "before", "-", "-f", "-o", "-",
+               "-o", tmp_path / "diff.pb.gz").stdout
+    assert text.decode() == expected
+    assert run("collapse", text).stdout == text
+    assert run("collapse", (tmp_path / "diff.pb.gz").read_bytes()).stdout == text
+
+
+@seeds
+def test_a_report_gives_each_function_the_stacks_that_end_in_it(seed):
+    samples = random_samples(seed, PLAIN_NAMES)
+    rows = [line.split() for line in run("report", folded(samples)).stdout.splitlines()[3:]]
+    own = Counter({name.decode(): int(count.replace(b",", b"")) for _, _, count, name in rows})
+    assert +own == summed((frames[-1:], count) for frames, count in samples)
+
+
 @seeds
 @pytest.mark.parametrize("flags", [[], ["--reverse"], ["--flamechart"]])
 def test_each_row_of_an_svg_is_as_wide_as_the_stacks_that_reach_it(seed, flags):
