@@ -35,15 +35,8 @@ export function updateNeighbours(app) {
       make("button", { title: `${label}: ${hint} (${key})`, onclick: run }, label),
     ),
   );
-  /** @param {number} stack */
-  const weightOf = (stack) =>
-    tree.has(stack) ? weights.value[stack] - (weights.before?.[stack] ?? 0) : null;
-  const { callers, callees } = sumNeighbours(
-    stacks,
-    weightOf,
-    selected,
-    app.profile.functions.length,
-  );
+  const count = app.profile.functions.length;
+  const { callers, callees } = sumNeighbours(stacks, tree.order, weights, selected, count);
   listNeighbours(app, "callers", callers);
   listNeighbours(app, "callees", callees);
 }

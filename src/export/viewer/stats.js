@@ -28,20 +28,60 @@ export function sumFunctions({ frames, starts }, members, weights, functionCount
   return { self, total };
 }
 
+/** The sums for the stacks under any node of one tree. */
+export class NodeSums {
+  /**
+   * @param {Stacks} stacks Root first. @param {import("./tree.js").Tree} tree
+   * @param {Float64Array} weights @param {number} functionCount
+   */
+  constructor(stacks, tree, weights, functionCount) {
+    /** @param {number} from @param {number} to */
+    this.sumRange = (from, to) =>
+      sumFunctions(stacks, tree.order.subarray(from, to), weights, functionCount);
+    this.count = tree.order.length;
+    this.subtractsExactly =
+      weights.every(Number.isInteger) && Number.isSafeInteger(weights.reduce((a, b) => a + b, 0));
+    /** @type {Sums | null} */
+    this.whole = null;
+  }
+
+  /**
+   * A node with most of the stacks is the whole less the others, so a zoom reads half at most.
+   * @param {import("./tree.js").TreeNode} node @returns {Sums}
+   */
+  of({ from, to }) {
+    if (2 * (to - from) <= this.count || !this.subtractsExactly) return this.sumRange(from, to);
+    const whole = (this.whole ??= this.sumRange(0, this.count));
+    return subtractSums(subtractSums(whole, this.sumRange(0, from)), this.sumRange(to, this.count));
+  }
+}
+
+/** @param {Sums} sums @param {Sums} less @returns {Sums} */
+export function subtractSums(sums, less) {
+  return {
+    self: sums.self.map((sum, fn) => sum - less.self[fn]),
+    total: sums.total.map((sum, fn) => sum - less.total[fn]),
+  };
+}
+
 /**
- * The direct callers and callees of `fn`, each heaviest first, as [function, weight].
- * @param {Stacks} stacks @param {(stack: number) => number | null} weightOf Null leaves one out.
- * @param {number} fn @param {number} functionCount
+ * The direct callers and callees of `fn`, each heaviest first, as [function, weight]. In a
+ * differential profile the weight is the change.
+ * @param {Stacks} stacks @param {Int32Array} members The stacks to sum.
+ * @param {import("./weights.js").Weights} weights @param {number} fn @param {number} functionCount
  */
-export function sumNeighbours({ frames, starts }, weightOf, fn, functionCount) {
+export function sumNeighbours({ frames, starts }, members, { value, before }, fn, functionCount) {
   const [callers, callees] = [new Tally(functionCount), new Tally(functionCount)];
-  const used = frames.subarray(0, starts.at(-1));
-  for (let at = used.indexOf(fn), stack = 0; at >= 0; at = used.indexOf(fn, at + 1)) {
-    while (starts[stack + 1] <= at) stack++;
-    const weight = weightOf(stack);
-    if (weight === null) continue;
-    if (at > starts[stack]) callers.add(frames[at - 1], stack, weight);
-    if (at + 1 < starts[stack + 1]) callees.add(frames[at + 1], stack, weight);
+  for (let i = 0; i < members.length; i++) {
+    const stack = members[i];
+    const first = starts[stack];
+    const end = starts[stack + 1];
+    for (let at = first; at < end; at++) {
+      if (frames[at] !== fn) continue;
+      const weight = before ? value[stack] - before[stack] : value[stack];
+      if (at > first) callers.add(frames[at - 1], stack, weight);
+      if (at + 1 < end) callees.add(frames[at + 1], stack, weight);
+    }
   }
   return { callers: callers.ranked(), callees: callees.ranked() };
 }

@@ -3,7 +3,7 @@ import { functionActions, selectFunction } from "./actions.js";
 import { byId, make, meter, swatch } from "./dom.js";
 import { formatAmount, formatChange, formatCount, formatShare } from "./format.js";
 import { openMenu } from "./menu.js";
-import { sumFunctions } from "./stats.js";
+import { NodeSums, subtractSums } from "./stats.js";
 import { makeCache } from "./view.js";
 
 /** @typedef {import("./main.js").App} App */
@@ -43,21 +43,20 @@ export function shareCell({ profile, view: { weights, unit } }, value) {
   return cell;
 }
 
-/** In a differential profile the sums are changes. @param {App} app */
-function sumZoomed({ profile, view: { tree, zoomed, stacks, weights } }) {
-  const members = tree.stacksOf(zoomed);
-  /** @param {Float64Array} values */
-  const sum = (values) => sumFunctions(stacks, members, values, profile.functions.length);
-  const sums = sum(weights.value);
-  const before = weights.before && sum(weights.before);
-  /** @type {number[]} */
-  const present = [];
-  sums.total.forEach((total, fn) => {
-    if (total || before?.total[fn]) present.push(fn);
-    sums.self[fn] -= before?.self[fn] ?? 0;
-    sums.total[fn] -= before?.total[fn] ?? 0;
-  });
-  return { ...sums, present };
+/** One for the values and, in a differential profile, one for before. @param {App} app */
+function makeNodeSums({ profile, view: { tree, stacks, weights } }) {
+  const columns = weights.before ? [weights.value, weights.before] : [weights.value];
+  return columns.map((column) => new NodeSums(stacks, tree, column, profile.functions.length));
+}
+
+/**
+ * In a differential profile the sums are changes.
+ * @param {NodeSums[]} columns @param {import("./tree.js").TreeNode} zoomed
+ */
+function sumZoomed(columns, zoomed) {
+  const [sums, before] = columns.map((column) => column.of(zoomed));
+  const present = [...sums.total.keys()].filter((fn) => sums.total[fn] || before?.total[fn]);
+  return { ...(before ? subtractSums(sums, before) : sums), present };
 }
 
 export class FunctionTable {
@@ -106,9 +105,10 @@ export class FunctionTable {
 
   update() {
     const { app, cached } = this;
-    const { zoomed, matches, coloring, selected } = app.view;
+    const { tree, zoomed, matches, coloring, selected } = app.view;
     const body = byId("function-rows");
-    const sums = cached("sums", [zoomed], () => sumZoomed(app));
+    const columns = cached("columns", [tree], () => makeNodeSums(app));
+    const sums = cached("sums", [zoomed], () => sumZoomed(columns, zoomed));
     const listed = cached("ranked", [sums, matches, app.store.state.rank], () => this.rank(sums));
     cached("rows", [listed, coloring, this.limit], () => {
       const shown = listed.slice(0, this.limit);

@@ -43,22 +43,17 @@ export class Tree {
     this.sort = sort;
     const order = new Int32Array(weights.size.length);
     let count = 0;
-    for (let stack = 0; stack < order.length; stack++) if (this.has(stack)) order[count++] = stack;
+    for (let stack = 0; stack < order.length; stack++) {
+      // In a differential tree, a stack with no width still counts in the change.
+      const counts = weights.value[stack] || weights.before?.[stack];
+      if (counts && !stacks.dropped[stack]) order[count++] = stack;
+    }
     this.order = order.subarray(0, count);
     /** The function that each stack of `order` goes on to, or 0 where it ends. */
     this.next = new Int32Array(this.order.length);
     this.scratch = new Int32Array(this.order.length);
     this.counts = new Int32Array(functionCount);
     this.root = this.makeNode(null, 0, 0, this.order.length);
-  }
-
-  /**
-   * In a differential tree, a stack with no width still counts in the change.
-   * @param {number} stack
-   */
-  has(stack) {
-    const { value, before } = this.weights;
-    return Boolean(value[stack] || before?.[stack]) && !this.stacks.dropped[stack];
   }
 
   /** The stacks that pass through a node. @param {TreeNode} node */
