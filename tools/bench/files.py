@@ -13,10 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-if not __package__:
-    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-
-from tools.bench.file_inputs import write_folded, write_perf_text  # noqa: E402
+from tools.bench.file_inputs import write_folded, write_perf_text
 
 DEBIAN_FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 PERF_TEXT_SIZE = 200_000_000

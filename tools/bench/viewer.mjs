@@ -144,8 +144,8 @@ const bytesPerFrame = fs.statSync(html).size / frames;
 printRow("size", bytesPerFrame, "bytes a frame", 30);
 printRow("open", median("open"), "ms", 2000);
 printRow("slowest zoom", median("zoom"), "ms", 100);
-for (const what of ["zoom, with the table", "flip to leaf first", "search"])
-  printRow(what, median(what), "ms");
+printRow("slowest zoom, with the table", median("zoom, with the table"), "ms", 100);
+for (const what of ["flip to leaf first", "search"]) printRow(what, median(what), "ms");
 if (peer) {
   const kept = fs.readFileSync(peer, "latin1").split("<title>").length - 1;
   console.log(`over flamegraph.pl's SVG, which keeps ${kept} of the frames`);
