@@ -251,7 +251,7 @@ static uint64_t mapped_since(const struct process_table *table, const struct pro
 static bool read_from_proc(struct process_table *table, struct process *process)
 {
 	AUTO(code_ranges_deinit) struct code_ranges found = { 0 };
-	struct mapper mapper = { .relative = process->parent_pid };
+	struct mapper mapper = { 0 };
 
 	if (process->ended || !code_ranges_read(&found, process->pid, process->live_tid))
 		return false;
