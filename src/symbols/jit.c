@@ -118,6 +118,10 @@ void jit_names_find(struct jit_names *jit, uint64_t address, struct time_span wh
 	static const struct time_span ever = { 0, UINT64_MAX };
 	const char *name = code_map_find(&jit->dump.code, address, when);
 
+	/* It changed hands within the span, which a perf map cannot know. */
+	if (!name &&
+	    code_map_find(&jit->dump.code, address, (struct time_span){ when.last, when.last }))
+		return;
 	if (!name)
 		name = code_map_find(&jit->map.code, address, ever);
 	/* The code may have been compiled since the JVM was asked. */

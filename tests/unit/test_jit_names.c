@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include "base/writer.h"
+#include "support/tree.h"
 #include "support/unit.h"
+#include "symbols/jit.h"
 #include "symbols/jit_name.h"
 #include "symbols/jitdump.h"
 #include "symbols/perf_map.h"
@@ -114,6 +116,40 @@ TEST(a_jitdump_names_a_reused_address_by_time)
 	code_map_deinit(&dump.code);
 }
 
+static size_t count_frames(struct jit_names *jit, uint64_t address, struct time_span when)
+{
+	const struct symbol_options options = { 0 };
+	AUTO(frames_deinit) struct frames frames = { .options = &options };
+
+	jit_names_find(jit, address, when, &frames);
+	return frames.list.len;
+}
+
+TEST(a_perf_map_does_not_name_what_a_jitdump_shows_to_have_changed_hands)
+{
+	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header) };
+	const uint64_t load[] = { 0, 0, 0x1000, 0x100, 0 };
+	AUTO_PTR(process_handle)
+	struct process_handle *process = process_handle_create(getpid(), getpid());
+	AUTO_FREE char *map = xasprintf("/tmp/perf-%d.map", process->inner_pid);
+	int fd = memfd_create("dump", 0);
+	struct jit_names *jit;
+
+	root_unref(process->root);
+	process->root = root_at(*state);
+	tree_file(*state, map, "1000 100 first\n1000 100 second\n2000 100 only in the map\n");
+	append(fd, header, sizeof(header));
+	append_record(fd, 0, 100, load, ARRAY_SIZE(load), "first");
+	append_record(fd, 0, 300, load, ARRAY_SIZE(load), "second");
+	process->jitdump = binary_from_fd(fd, "jit.dump", NULL);
+	jit = jit_names_create(process, false, NULL);
+	jit_names_update(jit);
+	assert_int_equal(count_frames(jit, 0x2000, (struct time_span){ 250, 350 }), 1);
+	assert_int_equal(count_frames(jit, 0x1000, (struct time_span){ 310, 350 }), 1);
+	assert_int_equal(count_frames(jit, 0x1000, (struct time_span){ 250, 350 }), 0);
+	jit_names_destroy(jit);
+}
+
 TEST(runtimes_names_are_cleaned_and_show_their_language)
 {
 	static const struct {
@@ -154,6 +190,7 @@ int main(void)
 		cmocka_unit_test(
 			endless_recompiling_stays_bounded_and_spares_old_code_that_is_still_there),
 		cmocka_unit_test(a_jitdump_names_a_reused_address_by_time),
+		TREE_TEST(a_perf_map_does_not_name_what_a_jitdump_shows_to_have_changed_hands),
 		cmocka_unit_test(runtimes_names_are_cleaned_and_show_their_language),
 	};
 
