@@ -175,6 +175,8 @@ static void check_libraries(struct checkup *checkup)
 		{ HAVE_LIBDW, "libdw", "libdw.so.1", "inlined frames and --lines" },
 		{ HAVE_LZMA, "liblzma", "liblzma.so.5", "names from MiniDebugInfo" },
 		{ HAVE_ZSTD, "libzstd", "libzstd.so.1", "debug sections compressed with zstd" },
+		{ HAVE_ISAL, "libisal", "libisal.so.2",
+		  "faster reading of compressed debug sections" },
 		{ HAVE_DEBUGINFOD, "libdebuginfod", "libdebuginfod.so.1", "--debuginfod" },
 		{ HAVE_JSONC, "json-c", "libjson-c.so.5", "container names" },
 		{ HAVE_LIBPFM, "libpfm4", "libpfm.so.4", "vendors' event names" },

@@ -58,7 +58,6 @@ size_t dwarf_file_memory(const struct dwarf_file *file)
 	return memory + (file->info ? section_reader_memory(file->info) : 0);
 }
 
-/* Reads no more than the header, because stepping back in a compressed section is slow. */
 static struct cursor read_more(struct dwarf_file *file, struct unit_header *header, uint8_t *bytes,
 			       size_t size)
 {

@@ -87,22 +87,19 @@ static bool begin_libdw(struct unit *unit)
 	       unit->api->dwarf_offdie(unit->dwarf, unit->header.header_size, &unit->root);
 }
 
-/* Puts back the header, which has been read already, with the length of what is held. */
-static void write_header(const struct unit_header *header, uint8_t *bytes)
+/* The unit's length field must be that of what is held. */
+static bool read_bytes(struct unit *unit)
 {
-	uint64_t length = header->size - (header->offset_size == 8 ? 12 : 4);
+	const struct unit_header *header = &unit->header;
+	size_t length_at = header->offset_size == 8 ? 4 : 0;
+	uint64_t length = header->size - length_at - header->offset_size;
 
-	if (header->offset_size == 8)
-		bytes = (uint8_t *)memset(bytes, 0xff, 4) + 4;
-	bytes = mempcpy(bytes, &length, header->offset_size);
-	bytes = mempcpy(bytes, &header->version, 2);
-	if (header->version >= 5) {
-		*bytes++ = DW_UT_compile;
-		*bytes++ = header->address_size;
-	}
-	bytes = mempcpy(bytes, &header->abbreviations, header->offset_size);
-	if (header->version < 5)
-		*bytes = header->address_size;
+	/* The padding is for libdw, which may read a value before it checks the bounds. */
+	unit->bytes = xcalloc(header->size + 32, 1);
+	if (!section_reader_read(unit->file->info, header->offset, unit->bytes, header->size))
+		return false;
+	memcpy(unit->bytes + length_at, &length, header->offset_size);
+	return true;
 }
 
 /* Reads a table that starts with its length, and returns that; or 0. */
@@ -142,11 +139,7 @@ struct unit *unit_open(const struct libdw *api, struct dwarf_file *file,
 	unit = xmalloc(sizeof(*unit));
 	*unit = (struct unit){ .api = api, .file = file, .header = *header };
 	unit->header.size = size;
-	/* The padding is for libdw, which may read a value before it checks the bounds. */
-	unit->bytes = xcalloc(size + 32, 1);
-	write_header(&unit->header, unit->bytes);
-	if (!section_reader_read(file->info, header->offset + header->header_size,
-				 unit->bytes + header->header_size, size - header->header_size) ||
+	if (!read_bytes(unit) ||
 	    !sparse_fill(&file->sections[DWARF_ABBREV], header->abbreviations,
 			 ABBREVIATIONS_SIZE) ||
 	    !begin_libdw(unit))
