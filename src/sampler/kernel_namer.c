@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
 
@@ -13,14 +14,14 @@ enum {
 struct kernel_namer {
 	bool tried;
 	int program;
-	int text; /* an array of one string */
+	char *answer; /* the program's array of one string */
 };
 
 struct kernel_namer *kernel_namer_create(void)
 {
 	struct kernel_namer *namer = xmalloc(sizeof(*namer));
 
-	*namer = (struct kernel_namer){ .program = -1, .text = -1 };
+	*namer = (struct kernel_namer){ .program = -1 };
 	return namer;
 }
 
@@ -29,7 +30,8 @@ void kernel_namer_destroy(struct kernel_namer *namer)
 	if (!namer)
 		return;
 	cleanup_close(&namer->program);
-	cleanup_close(&namer->text);
+	if (namer->answer)
+		munmap(namer->answer, TEXT_SIZE);
 	free(namer);
 }
 
@@ -71,26 +73,30 @@ static int load_program(int text, int format)
 
 static void load(struct kernel_namer *namer)
 {
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
 	AUTO_CLOSE int format = create_format();
+	AUTO_CLOSE int text =
+		bpf_map_create(BPF_MAP_TYPE_ARRAY, "name_text", 4, TEXT_SIZE, 1, &options);
+	void *answer = mmap(NULL, TEXT_SIZE, PROT_READ, MAP_SHARED, text, 0);
 
 	namer->tried = true;
-	namer->text = bpf_map_create(BPF_MAP_TYPE_ARRAY, "name_text", 4, TEXT_SIZE, 1, NULL);
-	if (format >= 0 && namer->text >= 0)
-		namer->program = load_program(namer->text, format);
+	if (answer == MAP_FAILED)
+		return;
+	namer->answer = answer;
+	if (format >= 0)
+		namer->program = load_program(text, format);
 }
 
 bool kernel_namer_describe(void *context, uint64_t address, char *text, size_t size)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
 	struct kernel_namer *namer = context;
-	char answer[TEXT_SIZE];
 
 	if (!namer->tried)
 		load(namer);
 	if (namer->program < 0 || bpf_prog_test_run_opts(namer->program, &run) < 0 ||
-	    (int32_t)run.retval <= 0 ||
-	    bpf_map_lookup_elem(namer->text, &(uint32_t){ 0 }, answer) < 0)
+	    (int32_t)run.retval <= 0)
 		return false;
-	snprintf(text, size, "%.*s", TEXT_SIZE, answer);
+	snprintf(text, size, "%.*s", TEXT_SIZE, namer->answer);
 	return true;
 }

@@ -223,7 +223,7 @@ bool frames_start_at_entry(const struct profile *profile, const uint32_t *frames
 		const char *name = name_of(profile, frames[i]);
 
 		for (size_t j = 0; j < ARRAY_SIZE(entries); j++) {
-			if (strcmp(name, entries[j]) == 0)
+			if (name[0] == entries[j][0] && strcmp(name, entries[j]) == 0)
 				return true;
 		}
 		if (name[0] != '[')

@@ -14,21 +14,24 @@ struct named_word {
 	uint32_t frame;
 };
 
-struct cold_part {
+struct native_file {
 	uint64_t binary;
-	struct python_range range;
+	bool is_greenlet;
+	bool searched; /* for the eval loop's cold part */
+	struct python_range cold_part;
 };
 
 void python_namer_init(struct python_namer *namer, struct python_finder *finder)
 {
 	*namer = (struct python_namer){ finder, .named = TABLE_OF(struct named_word, word),
-					.cold_parts = TABLE_OF(struct cold_part, binary) };
+					.files = TABLE_OF(struct native_file, binary) };
 }
 
 void python_namer_deinit(struct python_namer *namer)
 {
 	table_deinit(&namer->named);
-	table_deinit(&namer->cold_parts);
+	table_deinit(&namer->files);
+	array_deinit(&namer->frame_roles);
 	array_deinit(&namer->roles);
 	array_deinit(&namer->steps);
 	array_deinit(&namer->native);
@@ -41,43 +44,68 @@ void python_namer_reset(struct python_namer *namer, struct profile *profile)
 	};
 
 	table_clear(&namer->named);
-	if (namer->cold_parts.len > MAX_FILES)
-		table_clear(&namer->cold_parts);
+	namer->frame_roles.len = 0;
+	if (namer->files.len > MAX_FILES)
+		table_clear(&namer->files);
 	namer->profile = profile;
 }
 
-static bool is_in_cold_part(struct python_namer *namer, const struct raw_frame *address)
+static struct native_file *file_of(struct python_namer *namer, const struct binary *binary)
 {
-	uint64_t id = binary_id(address->binary);
+	uint64_t id = binary_id(binary);
 	bool is_new;
-	struct cold_part *part = table_insert(&namer->cold_parts, &id, &is_new);
+	struct native_file *file = table_insert(&namer->files, &id, &is_new);
 
 	if (is_new)
-		part->range = python_find_cold_part(address->binary);
-	return address->offset - part->range.start < part->range.size;
+		file->is_greenlet =
+			text_starts_with(text_basename(binary_path(binary)), "_greenlet.");
+	return file;
+}
+
+static enum python_role role_of_unnamed(struct python_namer *namer, const struct raw_frame *address)
+{
+	struct native_file *file = file_of(namer, address->binary);
+
+	if (!file->searched)
+		file->cold_part = python_find_cold_part(address->binary);
+	file->searched = true;
+	if (address->offset - file->cold_part.start < file->cold_part.size)
+		return PYTHON_ROLE_EVAL;
+	return file->is_greenlet ? PYTHON_ROLE_GREENLET : PYTHON_ROLE_NONE;
+}
+
+static enum python_role role_of_function(struct python_namer *namer, const struct binary *binary,
+					 uint32_t frame)
+{
+	const char *name =
+		profile_string(namer->profile, profile_frame(namer->profile, frame)->name);
+
+	if (python_is_eval_name(name))
+		return PYTHON_ROLE_EVAL;
+	if (python_is_handler_name(name))
+		return PYTHON_ROLE_HANDLER;
+	return file_of(namer, binary)->is_greenlet ? PYTHON_ROLE_GREENLET : PYTHON_ROLE_NONE;
 }
 
 static enum python_role role_of(struct python_namer *namer, const struct raw_frame *address,
-				const char *function)
+				bool has_name, uint32_t frame)
 {
 	if (!address->binary)
 		return PYTHON_ROLE_NONE;
-	if (function ? python_is_eval_name(function) : is_in_cold_part(namer, address))
-		return PYTHON_ROLE_EVAL;
-	if (function && python_is_handler_name(function))
-		return PYTHON_ROLE_HANDLER;
-	if (text_starts_with(text_basename(binary_path(address->binary)), "_greenlet."))
-		return PYTHON_ROLE_GREENLET;
-	return PYTHON_ROLE_NONE;
+	if (!has_name)
+		return role_of_unnamed(namer, address);
+	while (namer->frame_roles.len <= frame)
+		array_push(&namer->frame_roles, 0);
+	if (!namer->frame_roles.items[frame])
+		namer->frame_roles.items[frame] =
+			role_of_function(namer, address->binary, frame) + 1;
+	return namer->frame_roles.items[frame] - 1;
 }
 
 void python_namer_note(struct python_namer *namer, const struct raw_frame *address, bool has_name,
 		       const uint32_t *frames, size_t count)
 {
-	const struct profile *profile = namer->profile;
-	const char *function = profile_string(profile, profile_frame(profile, frames[0])->name);
-
-	array_push(&namer->roles, role_of(namer, address, has_name ? function : NULL));
+	array_push(&namer->roles, role_of(namer, address, has_name, frames[0]));
 	for (size_t i = 1; i < count; i++)
 		array_push(&namer->roles, PYTHON_ROLE_INLINED);
 }

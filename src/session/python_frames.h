@@ -10,7 +10,8 @@ struct python_namer {
 	struct python_finder *finder; /* borrowed; NULL if there are no Python frames */
 	struct profile *profile;      /* whose IDs `named` holds */
 	struct table named;
-	struct table cold_parts;
+	ARRAY(uint8_t) frame_roles; /* by frame: its enum python_role plus one, or 0 */
+	struct table files;
 	uint64_t aged_at;
 
 	/* Of the sample in hand. */

@@ -24,10 +24,20 @@ struct function_entry {
 	uint32_t weak : 1;
 };
 
+/* Many addresses fall in one function, and each of its aliases takes a read of the file. */
+struct chosen_name {
+	struct {
+		uint64_t last; /* an entry */
+		uint64_t mask; /* bit N: the entry N before that is one of them */
+	} aliases;
+	uint32_t name; /* in `names` */
+};
+
 void functions_init(struct functions *functions, const struct elf_layout *layout)
 {
 	*functions = (struct functions){
 		.layout = layout,
+		.chosen = TABLE_OF(struct chosen_name, aliases),
 		.is_vdso = !strcmp(binary_path(layout->binary), "[vdso]"),
 	};
 }
@@ -35,11 +45,14 @@ void functions_init(struct functions *functions, const struct elf_layout *layout
 void functions_deinit(struct functions *functions)
 {
 	array_deinit(&functions->entries);
+	table_deinit(&functions->chosen);
+	intern_deinit(&functions->names);
 }
 
 size_t functions_memory(const struct functions *functions)
 {
-	return functions->entries.cap * sizeof(struct function_entry);
+	return functions->entries.cap * sizeof(struct function_entry) +
+	       functions->chosen.cap * 2 * sizeof(struct chosen_name) + functions->names.bytes;
 }
 
 static bool is_code(const struct elf_layout *source, const struct elf_symbol *symbol,
@@ -150,23 +163,17 @@ static uint64_t alias_rank(const struct functions *functions, const struct funct
 	return rank << 20 | length;
 }
 
-/* The best name among `last` and the entries before it that are aliases of it. */
-static char *choose_alias(const struct functions *functions, size_t last, uint64_t address)
+static char *choose_alias(const struct functions *functions, size_t last, uint64_t mask)
 {
-	const struct function_entry *entries = functions->entries.items;
 	uint64_t best_rank = UINT64_MAX;
 	char *best = NULL;
 
-	for (size_t i = last + 1; i-- > 0 && last - i < MAX_STEPS;) {
-		const struct function_entry *entry = &entries[i];
+	for (; mask; mask &= mask - 1) {
+		const struct function_entry *entry =
+			&functions->entries.items[last - __builtin_ctzll(mask)];
 		AUTO_FREE char *name = NULL;
 		uint64_t rank;
 
-		if (entry->address != entries[last].address)
-			break;
-		if (entry->unsized != entries[last].unsized ||
-		    address - entry->address >= entry->size)
-			continue;
 		name = elf_symtab_name(&functions->tables[entry->table], entry->name);
 		/* Assemblers' and plug-ins' markers: $x, .Ltmp1, .annobin_x. */
 		if (!name || (entry->unsized && (name[0] == '$' || name[0] == '.')))
@@ -180,6 +187,31 @@ static char *choose_alias(const struct functions *functions, size_t last, uint64
 		}
 	}
 	return best;
+}
+
+/* The best name among `last` and the entries before it that are aliases of it. */
+static char *name_of(struct functions *functions, size_t last, uint64_t address)
+{
+	const struct function_entry *entries = functions->entries.items;
+	struct chosen_name probe = { .aliases.last = last }, *chosen;
+	bool is_new;
+
+	for (size_t back = 0; back <= last && back < MAX_STEPS; back++) {
+		const struct function_entry *entry = &entries[last - back];
+
+		if (entry->address != entries[last].address)
+			break;
+		if (entry->unsized == entries[last].unsized &&
+		    address - entry->address < entry->size)
+			probe.aliases.mask |= UINT64_C(1) << back;
+	}
+	chosen = table_insert(&functions->chosen, &probe.aliases, &is_new);
+	if (is_new) {
+		AUTO_FREE char *name = choose_alias(functions, last, probe.aliases.mask);
+
+		chosen->name = intern_string(&functions->names, name);
+	}
+	return chosen->name ? xstrdup(intern_get(&functions->names, chosen->name)) : NULL;
 }
 
 /*
@@ -196,19 +228,19 @@ static bool unsized_reaches(const struct functions *functions, const struct func
 	return functions->has_locals || address == entry->address;
 }
 
-char *functions_find(const struct functions *functions, uint64_t address)
+char *functions_find(struct functions *functions, uint64_t address)
 {
 	const struct function_entry *entries = functions->entries.items;
 	size_t after = SEARCH_AFTER(&functions->entries, address, address);
 
 	for (size_t i = after; i-- > 0 && after - i <= MAX_STEPS;)
 		if (!entries[i].unsized && address - entries[i].address < entries[i].size)
-			return choose_alias(functions, i, address);
+			return name_of(functions, i, address);
 	/* Where an alias has a size, the function is known to have ended. */
 	for (size_t i = after; i-- > 0 && entries[i].address == entries[after - 1].address;)
 		if (!entries[i].unsized || after - i > MAX_STEPS)
 			return NULL;
 	if (after && unsized_reaches(functions, &entries[after - 1], address))
-		return choose_alias(functions, after - 1, address);
+		return name_of(functions, after - 1, address);
 	return NULL;
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "base/intern.h"
+#include "base/table.h"
 #include "elf/symtab.h"
 
 enum {
@@ -17,6 +19,8 @@ struct functions {
 	struct elf_symtab tables[FUNCTIONS_MAX_TABLES];
 	unsigned table_count;
 	ARRAY(struct function_entry) entries;
+	struct table chosen;
+	struct intern names;
 	bool has_locals;
 	bool is_vdso;
 };
@@ -30,5 +34,5 @@ bool functions_add(struct functions *functions, const struct elf_layout *source,
 void functions_finish(struct functions *functions);
 
 /* The symbol's name without its version, for the caller to free; or NULL. */
-char *functions_find(const struct functions *functions, uint64_t address);
+char *functions_find(struct functions *functions, uint64_t address);
 size_t functions_memory(const struct functions *functions);

@@ -10,6 +10,7 @@ enum {
 	/* No module's function is longer, so what lies further past a symbol is something else. */
 	MAX_MODULE_FUNCTION_SIZE = 128 << 10,
 	/* Older x86 kernels list several hundred per-CPU variables before their code. */
+	TEXT_START_USUALLY_WITHIN = 1 << 10,
 	TEXT_START_WITHIN = 128 << 10,
 };
 
@@ -207,6 +208,10 @@ uint64_t kallsyms_read_text_start(int fd)
 {
 	uint64_t address = 0;
 
-	lines_read(fd, TEXT_START_WITHIN, note_text_start, &address);
+	/* The kernel takes its time over each line. Unless per-CPU symbols lead, it is near the
+	 * top. */
+	lines_read(fd, TEXT_START_USUALLY_WITHIN, note_text_start, &address);
+	if (!address && lseek(fd, 0, SEEK_SET) == 0)
+		lines_read(fd, TEXT_START_WITHIN, note_text_start, &address);
 	return address;
 }

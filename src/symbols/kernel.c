@@ -37,6 +37,10 @@ struct kernel_names {
 
 	struct kernel_lookup lookup;
 	char answer[640];
+	/* The last answer that was in the kernel proper. It is asked for twice, and cannot change.
+	 */
+	uint64_t answered;
+	struct kallsyms_match answer_match;
 	struct kallsyms *snapshot; /* read only where `lookup` does not serve */
 	bool snapshot_read;
 	bool lookup_works;
@@ -248,13 +252,23 @@ static bool find_current(struct kernel_names *kernel, uint64_t address,
 {
 	const struct kernel_lookup *lookup = &kernel->lookup;
 
+	if (address && address == kernel->answered) {
+		*match = kernel->answer_match;
+		return true;
+	}
+	kernel->answered = 0;
 	if (lookup->describe &&
 	    lookup->describe(lookup->context, address, kernel->answer, sizeof(kernel->answer))) {
 		kernel->lookup_works = true;
 		if (!parse_answer(kernel->answer, match))
 			return false;
-		if (match->module || !kallsyms_may_be_poor_alias(match->name))
+		if (match->module)
 			return true;
+		if (!kallsyms_may_be_poor_alias(match->name)) {
+			kernel->answered = address;
+			kernel->answer_match = *match;
+			return true;
+		}
 	}
 	return snapshot(kernel) && kallsyms_find(kernel->snapshot, address, match) &&
 	       !is_outside_its_module(kernel, address, match->module);
