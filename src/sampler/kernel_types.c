@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/intern.h"
+#include "base/table.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -19,14 +20,16 @@ enum {
 	MAX_SIZE = 1 << 28
 };
 
-struct source_type {
-	const struct btf_type *type;
-	uint32_t copy; /* its ID in the result, or 0 */
+struct copied_type {
+	uint32_t id;
+	uint32_t new_id;
 };
 
 struct trimmer {
-	struct intern wanted;		 /* the names of our structs and of their members */
-	ARRAY(struct source_type) types; /* by ID, less one */
+	struct intern wanted; /* the names of our structs and of their members */
+	const char *types;
+	ARRAY(uint32_t) offsets; /* in `types`, by ID less one */
+	struct table copied;
 	struct cursor strings;
 	struct writer new_types;
 	struct writer new_strings;
@@ -36,7 +39,8 @@ struct trimmer {
 static void trimmer_deinit(struct trimmer *trimmer)
 {
 	intern_deinit(&trimmer->wanted);
-	array_deinit(&trimmer->types);
+	array_deinit(&trimmer->offsets);
+	table_deinit(&trimmer->copied);
 	writer_deinit(&trimmer->new_types);
 	writer_deinit(&trimmer->new_strings);
 }
@@ -95,13 +99,22 @@ static bool index_types(struct trimmer *trimmer, struct cursor file)
 	types = cursor_slice(&file, header->type_len);
 	cursor_seek(&file, (uint64_t)header->hdr_len + header->str_off);
 	trimmer->strings = cursor_slice(&file, header->str_len);
+	trimmer->types = cursor_bytes(&types, 0);
+	/* Memory that is never written costs nothing, and growing would. */
+	array_reserve(&trimmer->offsets, cursor_left(&types) / sizeof(struct btf_type));
 	while (cursor_left(&types)) {
 		const struct btf_type *type = cursor_bytes(&types, sizeof(*type));
 
 		if (type && cursor_bytes(&types, tail_size(type)))
-			array_push(&trimmer->types, (struct source_type){ type, 0 });
+			trimmer->offsets.items[trimmer->offsets.len++] =
+				(const char *)type - trimmer->types;
 	}
 	return !types.failed && !file.failed;
+}
+
+static const struct btf_type *type_at(const struct trimmer *trimmer, uint32_t id)
+{
+	return (const struct btf_type *)(trimmer->types + trimmer->offsets.items[id - 1]);
 }
 
 static const char *name_at(const struct trimmer *trimmer, uint32_t offset)
@@ -154,23 +167,24 @@ static uint32_t copy_members(struct trimmer *trimmer, const struct btf_type *typ
 static uint32_t copy_type(struct trimmer *trimmer, uint32_t id, unsigned nesting)
 {
 	AUTO(writer_deinit) struct writer tail = { 0 };
-	struct source_type *source;
+	const struct btf_type *type;
+	struct copied_type *copied = table_find(&trimmer->copied, &id);
 	struct btf_type copy;
 
-	if (!id || id > trimmer->types.len || nesting > MAX_NESTING)
+	if (copied)
+		return copied->new_id;
+	if (!id || id > trimmer->offsets.len || nesting > MAX_NESTING)
 		return 0;
-	source = &trimmer->types.items[id - 1];
-	if (source->copy)
-		return source->copy;
-	if (btf_is_mod(source->type) || btf_is_typedef(source->type))
-		return copy_type(trimmer, source->type->type, nesting + 1);
-	copy = *source->type;
+	type = type_at(trimmer, id);
+	if (btf_is_mod(type) || btf_is_typedef(type))
+		return copy_type(trimmer, type->type, nesting + 1);
+	copy = *type;
 	copy.name_off = copy_name(trimmer, copy.name_off);
 	copy.info &= ~(uint32_t)VLEN_MASK;
 	if (has_members(&copy)) {
-		copy.info |= copy_members(trimmer, source->type, nesting, &tail);
+		copy.info |= copy_members(trimmer, type, nesting, &tail);
 	} else if (btf_is_array(&copy)) {
-		struct btf_array array = *btf_array(source->type);
+		struct btf_array array = *btf_array(type);
 
 		array.type = copy_type(trimmer, array.type, nesting + 1);
 		array.index_type = copy_type(trimmer, array.index_type, nesting + 1);
@@ -178,17 +192,19 @@ static uint32_t copy_type(struct trimmer *trimmer, uint32_t id, unsigned nesting
 	} else if (btf_is_ptr(&copy)) {
 		copy.type = 0;
 	} else {
-		writer_bytes(&tail, source->type + 1, tail_size(&copy));
+		writer_bytes(&tail, type + 1, tail_size(&copy));
 	}
 	writer_bytes(&trimmer->new_types, &copy, sizeof(copy));
 	writer_bytes(&trimmer->new_types, tail.data, tail.len);
-	source->copy = ++trimmer->last_id;
-	return source->copy;
+	copied = table_insert(&trimmer->copied, &id, NULL);
+	copied->new_id = ++trimmer->last_id;
+	return copied->new_id;
 }
 
 void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, struct writer *out)
 {
-	AUTO(trimmer_deinit) struct trimmer trimmer = { 0 };
+	AUTO(trimmer_deinit)
+	struct trimmer trimmer = { .copied = TABLE_OF(struct copied_type, id) };
 	struct btf_header header = { .magic = BTF_MAGIC,
 				     .version = BTF_VERSION,
 				     .hdr_len = offsetof(struct btf_header, str_len) +
@@ -200,8 +216,8 @@ void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, 
 	}
 	want_names(&trimmer, ours);
 	writer_char(&trimmer.new_strings, '\0');
-	for (uint32_t id = 1; id <= trimmer.types.len; id++) {
-		const struct btf_type *type = trimmer.types.items[id - 1].type;
+	for (uint32_t id = 1; id <= trimmer.offsets.len; id++) {
+		const struct btf_type *type = type_at(&trimmer, id);
 
 		if (has_members(type) && type->name_off && is_wanted(&trimmer, type->name_off))
 			copy_type(&trimmer, id, 0);
