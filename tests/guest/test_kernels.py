@@ -105,12 +105,17 @@ def test_with_cgroup_v1_alone_a_cgroup_takes_its_children_and_no_sibling(guest):
 set -e
 # On CPU $1, spin under the name $2.
 run() { cp "$(which spin)" /tmp/$2; taskset -c $1 /tmp/$2 $3; }
+# The kernel's news wakes the profiler, which under emulation may first have seconds of other work.
+plug() {
+    echo 1 >/sys/devices/system/cpu/cpu$1/online
+    while grep -h ^State /proc/$PPID/task/*/status | grep -qv sleeping; do sleep 0.1; done
+}
 run 0 zero 200; run 2 two 200; run 3 three 200
-echo 1 >/sys/devices/system/cpu/cpu1/online
-run 1 one 1500
+plug 1
+run 1 one 500
 echo 0 >/sys/devices/system/cpu/cpu2/online
-echo 1 >/sys/devices/system/cpu/cpu2/online
-run 2 again 1500
+plug 2
+run 2 again 500
 END
     echo 0 >/sys/devices/system/cpu/cpu1/online
     cat /sys/devices/system/cpu/online >online
