@@ -1,38 +1,65 @@
 /*
  * costs MODE: does a fixed amount of work, and prints how long it took.
  *
- *	calls		getppid, in nanoseconds per call
+ *	faults		page faults under 30 frames, in nanoseconds per fault of the quickest round
  *	compute		about a second of arithmetic, in seconds
  */
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include "workload.h"
 
 enum {
-	CALLS = 1000000,
-	ROUNDS = 1000
+	STEPS = 1000000,
+	ROUNDS = 1000,
+	PAGE = 4096,
+	PAGES = 256, /* too few for a huge page */
+	/* With fault_in, main and the three of libc's that lead to it, these make 30. */
+	LEVELS = 25
 };
 
 /* A chain of multiplications takes the same time wherever the loop lies in memory. */
 FRAME static unsigned long compute(unsigned long state)
 {
-	for (int i = 0; i < CALLS; i++) {
+	for (int i = 0; i < STEPS; i++) {
 		state = state * 6364136223846793005UL + 1;
 		__asm__ volatile("" : "+r"(state));
 	}
 	return state;
 }
 
-int main(int argc, char **argv)
+/* A read maps the shared page of zeros, which is the cheapest of faults. */
+FRAME static double fault_in(char *pages)
 {
 	double start = wall_ms();
 
-	if (argc > 1 && strcmp(argv[1], "calls") == 0) {
-		for (int i = 0; i < CALLS; i++)
-			getppid();
-		printf("%.1f\n", (wall_ms() - start) * 1e6 / CALLS);
+	for (size_t i = 0; i < PAGES; i++)
+		(void)*(volatile char *)(pages + i * PAGE);
+	return (wall_ms() - start) * 1e6 / PAGES;
+}
+
+FRAME static double descend(int levels, char *pages)
+{
+	double ns = levels > 1 ? descend(levels - 1, pages) : fault_in(pages);
+
+	KEEP_FRAME();
+	return ns;
+}
+
+int main(int argc, char **argv)
+{
+	static char pages[PAGES * PAGE] __attribute__((aligned(PAGE)));
+	double start = wall_ms(), least = 1e9;
+
+	if (argc > 1 && strcmp(argv[1], "faults") == 0) {
+		for (unsigned i = 0; i < ROUNDS; i++) {
+			double ns = descend(LEVELS, pages);
+
+			least = ns < least ? ns : least;
+			madvise(pages, sizeof(pages), MADV_DONTNEED);
+		}
+		printf("%.1f\n", least);
 	} else {
 		for (unsigned i = 0; i < ROUNDS; i++)
 			compute(i);

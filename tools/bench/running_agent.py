@@ -11,11 +11,14 @@ ROOT = Path(__file__).resolve().parents[2]
 MB = 1 << 20
 
 
+def build_program(source: Path, folder: Path, *flags: str) -> Path:
+    program = folder / source.stem
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", source, "-o", program, *flags], check=True)
+    return program
+
+
 def build_workload(name: str, folder: Path, *flags: str) -> Path:
-    source = ROOT / "tests" / "workloads" / f"{name}.c"
-    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", str(source), "-o", str(folder / name), *flags],
-                   check=True)
-    return folder / name
+    return build_program(ROOT / "tests" / "workloads" / f"{name}.c", folder, *flags)
 
 
 @dataclass

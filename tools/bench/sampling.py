@@ -5,21 +5,19 @@ Run as root, with nothing else running: python3 -m tools.bench.sampling [PART...
 
 import argparse
 import os
-import re
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from tools.bench.files import print_row
 from tools.bench.profilers import MB, Bench, Words, column_medians, medians, running
-from tools.bench.running_agent import ROOT, build_workload
+from tools.bench.running_agent import ROOT, build_program, build_workload
 
 CPUS = os.cpu_count() or 1
-FOREVER_MS = 3_600_000
 PYTHON_WORK = """
 import json, re
 def encode(n): return json.dumps([{"id": i, "name": str(i)} for i in range(n)])
@@ -51,46 +49,46 @@ def bench_python(bench: Bench) -> None:
 
 def figure_from(command: Words, profiler: AbstractContextManager[object], settle: float) -> float:
     """The number that a workload prints, while a profiler runs."""
-    with profiler:
+    with profiler as process:
         time.sleep(settle)
-        return float(subprocess.check_output(list(map(str, command))))
+        figure = float(subprocess.check_output(list(map(str, command))))
+        if isinstance(process, subprocess.Popen) and process.poll() is not None:
+            raise SystemExit(f"{process.args!r} ended before the work did")
+        return figure
+
+
+@contextmanager
+def empty_cgroup() -> Iterator[Path]:
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    root = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
+    cgroup = Path(tempfile.mkdtemp(prefix="bpfflame-bench-", dir=root))
+    try:
+        yield cgroup
+    finally:
+        cgroup.rmdir()
 
 
 def bench_sample(bench: Bench) -> None:
-    def ours(pid: int, method: str) -> float:
-        cost = bench.bpfflame("-F", 999, "-p", pid, "--unwind", method, seconds=2)
-        return cost.bpf_seconds * 1e9 / bench.stats()["taken"]
-
-    def helper(pid: int) -> float:
-        bench.bpftrace(f"profile:hz:999 /pid == {pid}/ {{ $start = nsecs; @[ustack] = count(); "
-                       "@ns = avg(nsecs - $start); }", seconds=2.5)
-        return float(re.findall(r"@ns: (\d+)", (bench.folder / "bpftrace.txt").read_text())[0])
-
-    program = build_workload("recursion", bench.folder, "-fno-omit-frame-pointer")
-    with running(program, FOREVER_MS, 25) as target:
-        rounds = [(ours(target.pid, "auto"), ours(target.pid, "fp"), helper(target.pid))
-                  for _ in range(bench.runs)]
-    tables, pointers, stack_id = column_medians(rounds)
-    print(f"BPF time per sample, 30 frames: tables {tables:.0f} ns, frame pointers "
-          f"{pointers:.0f} ns, bpftrace's bpf_get_stackid {stack_id:.0f} ns")
+    """A timer's samples are too rare to time from outside, so every page fault is sampled."""
+    work = build_workload("costs", bench.folder, "-fno-omit-frame-pointer")
+    bare = build_program(ROOT / "tools" / "bench" / "bare_sampler.c", bench.folder, "-lbpf")
+    ours = (bench.binary, "-f", "-e", "page-faults", "-c", 1)
+    with running("sleep", 3600) as other, empty_cgroup() as cgroup:
+        strangers: dict[str, Words] = {"-p": [other.pid], "--comm": ["sleep"], "--cgroup": [cgroup],
+                                       "--": ["sleep", 3600]}
+        samplers = [(bare, "empty"), (bare, "stackid"), (*ours, "--comm", work.name),
+                    (*ours, "--comm", work.name, "--unwind", "fp"),
+                    *((*ours, flag, *words) for flag, words in strangers.items())]
+        empty, *others = column_medians([
+            [figure_from((work, "faults"), running(*sampler), 0.2) for sampler in samplers]
+            for _ in range(2 * bench.runs + 1)])
+    stack_id, tables, pointers, *refusals = (ns - empty for ns in others)
+    print(f"a sample of 30 frames, beyond the {empty:.0f} ns of a fault under an empty program: "
+          f"bpf_get_stackid alone {stack_id:.0f} ns; bpfflame by tables {tables:.0f} ns, by frame "
+          f"pointers {pointers:.0f} ns; not the target: "
+          + ", ".join(f"{ns:.0f} ns under {flag}" for flag, ns in zip(strangers, refusals)))
     print_row("tables, over bpf_get_stackid", tables / stack_id, 2)
-
-    # A sample is too rare to time from outside, so the same filter is timed on a tracepoint,
-    # against a program that returns at once. bpftrace needs tracefs mounted.
-    calls = (build_workload("costs", bench.folder), "calls")
-    event = "syscalls:sys_enter_getppid"
-    idle_program = ("unshare", "-m", "sh", "-c", "mount -t tracefs none /sys/kernel/tracing; "
-                    f"exec bpftrace -e 'tracepoint:{event} /0/ {{ @ = 1; }}'")
-    with running("sleep", 3600) as other:
-        pairs = [(figure_from(calls, running(bench.binary, "-e", event, "-p", other.pid), 1),
-                  figure_from(calls, running(*idle_program), 1)) for _ in range(bench.runs)]
-    filtered, empty = min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
-    print(f"a traced system call: {filtered:.0f} ns if it is not our target's, "
-          f"{empty:.0f} ns under an empty program")
-    if filtered < empty:
-        print("  non-target hit: not resolved, as the empty program was the slower")
-    else:
-        print_row("non-target hit, over bpf_get_stackid", (filtered - empty) / stack_id, 0.1)
+    print_row("worst non-target, over bpf_get_stackid", max(refusals) / stack_id, 0.1)
 
 
 def bench_start(bench: Bench) -> None:
