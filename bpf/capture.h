@@ -11,6 +11,12 @@
 #include "python_frames.h"
 #endif
 
+/* Loading a program costs by its length, even for code that the configuration rules out. */
+enum walkers {
+	ALL_WALKERS,
+	CHAINS_ONLY, /* frame pointers or no user stack, and no Python */
+};
+
 /* Starts a key that has no stacks yet. */
 static __always_inline void capture_identity(struct scratch *scratch, struct task_struct *task,
 					     const struct turn *turn)
@@ -56,7 +62,7 @@ static __always_inline bool capture_registers(struct scratch *scratch, struct ta
 	scratch->sp = registers_convert(&scratch->saved, registers);
 	registers->start_stack = SUBFIELD(task, mm, start_stack);
 	scratch->wanted = 0;
-	frames_clear(&scratch->lists[LIST_USER]);
+	user_frames_clear(scratch);
 	/* io_uring's and vhost's workers belong to a process, but never enter user space. */
 	if (!registers->pc)
 		return false;
@@ -72,24 +78,50 @@ __noinline int capture_current_registers(__u32 slot)
 	return scratch && capture_registers(scratch, current_task());
 }
 
-static __always_inline void capture_user_stack(void *ctx, struct scratch *scratch)
+/*
+ * In code without frame pointers the register holds anything at all, and the kernel's walk would
+ * follow it to a page fault, or to a word that passes for a caller. It is believed if it points up
+ * this stack, or at a frame record that points up another.
+ */
+static __always_inline bool frame_pointer_is_plausible(const struct scratch *scratch)
 {
+	const struct unwind_registers *registers = &scratch->walk.registers;
+	__u64 fp = registers->general[WALK_ARM64 ? UNWIND_ARM64_FP : UNWIND_X86_64_FP], next = 0;
+
+	if (registers->word_size != sizeof(fp) || fp - scratch->sp < PLAUSIBLE_STACK)
+		return true;
+	return fp % sizeof(fp) == 0 && fp - LOWEST_ADDRESS < HIGHEST_ADDRESS &&
+	       user_read(NULL, &next, sizeof(next), fp) && next - fp - 1 < PLAUSIBLE_STACK;
+}
+
+static __always_inline void capture_chain(void *ctx, struct scratch *scratch)
+{
+	bool may_read = !LEGACY && config.user_stack == USER_STACK_FRAME_POINTER;
 	struct count_key *key = &scratch->record.key;
 
+	key->outcome = UNWIND_CHAIN_END;
+	if (may_read && !frame_pointer_is_plausible(scratch)) {
+		key->leaf = scratch->walk.registers.pc;
+		return;
+	}
+	if (!stack_from_helper(ctx, scratch, LIST_USER, &key->user))
+		return;
+	key->outcome = UNWIND_MAX_DEPTH;
 #if !LEGACY
-	if (config.python)
+	if (may_read)
+		frame_pointer_walk(scratch->slot);
+#endif
+}
+
+static __always_inline void capture_user_stack(void *ctx, struct scratch *scratch,
+					       enum walkers walkers)
+{
+#if !LEGACY
+	if (walkers == ALL_WALKERS && config.python)
 		python_collect_current(scratch->slot);
 #endif
-	if (config.user_stack == USER_STACK_HELPER ||
-	    config.user_stack == USER_STACK_FRAME_POINTER) {
-		key->outcome = UNWIND_CHAIN_END;
-		if (!stack_from_helper(ctx, scratch, LIST_USER, &key->user))
-			return;
-		key->outcome = UNWIND_MAX_DEPTH;
-#if !LEGACY
-		if (config.user_stack == USER_STACK_FRAME_POINTER)
-			frame_pointer_walk(scratch->slot);
-#endif
+	if (walkers == CHAINS_ONLY || config.user_stack < USER_STACK_COPY) {
+		capture_chain(ctx, scratch);
 		return;
 	}
 #if !LEGACY && HAVE_UNWIND_TABLES
@@ -99,25 +131,20 @@ static __always_inline void capture_user_stack(void *ctx, struct scratch *scratc
 	defer_current(scratch->slot);
 }
 
-/* Captures the current task, and returns whether its key has an entry in the counts. */
-static __always_inline bool capture(void *ctx, struct scratch *scratch, const struct turn *turn,
-				    bool in_kernel, __u32 tag, enum phase phase)
+/* Fills the key for the current task. */
+static __always_inline void capture(void *ctx, struct scratch *scratch, const struct turn *turn,
+				    bool in_kernel, enum walkers walkers)
 {
-	struct count_key *key = &scratch->record.key;
-
 	capture_identity(scratch, current_task(), turn);
-	key->tag = tag;
-	key->phase = phase;
 	if (config.kernel_stack && in_kernel)
-		stack_from_helper(ctx, scratch, LIST_KERNEL, &key->kernel);
+		stack_from_helper(ctx, scratch, LIST_KERNEL, &scratch->record.key.kernel);
 	if (capture_current_registers(scratch->slot) && config.user_stack != USER_STACK_NONE)
-		capture_user_stack(ctx, scratch);
-	return count_prepare(scratch->slot);
+		capture_user_stack(ctx, scratch, walkers);
 }
 
 /* Counts one sample of the current task. */
 static __always_inline void count_sample(void *ctx, struct turn *turn, bool in_kernel, __u32 tag,
-					 __u64 weight)
+					 __u64 weight, enum walkers walkers)
 {
 	struct scratch *scratch = scratch_take();
 
@@ -125,9 +152,14 @@ static __always_inline void count_sample(void *ctx, struct turn *turn, bool in_k
 		count_lost(turn, true, 1, weight);
 		return;
 	}
-	/* A key that got no entry must not get one by a second try: its stacks may be missing. */
-	if (!capture(ctx, scratch, turn, in_kernel, tag, PHASE_RUNNING))
+	capture(ctx, scratch, turn, in_kernel, walkers);
+	scratch->record.key.tag = tag;
+	if (count_captured(scratch->slot, 1, weight)) {
+		atomic_add(&turn->tally->taken, 1);
+	} else {
+		/* The key must not get an entry by a second try: its stacks may be missing. */
 		key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
-	count_add(turn, &scratch->record.key, 1, weight);
+		count_add(turn, &scratch->record.key, 1, weight);
+	}
 	scratch_return(scratch);
 }

@@ -8,17 +8,25 @@ static __always_inline struct sample_count *count_find(const struct count_key *k
 	return bpf_map_lookup_elem(GENERATION_OF(counts, epoch), key);
 }
 
+/* Fails if the map is full or busy, or if another CPU has just added the key. */
+static __always_inline bool count_insert(const struct count_key *key, __u32 epoch,
+					 const struct sample_count *first)
+{
+	bool added =
+		!(int)bpf_map_update_elem(GENERATION_OF(counts, epoch), key, first, BPF_NOEXIST);
+
+	note_use(&control.used[epoch & 1].counts, 1, config.counts_high, epoch);
+	return added;
+}
+
 /* NULL if it is absent and cannot be added. */
 static __noinline struct sample_count *count_get(const struct count_key *key, __u32 epoch)
 {
 	struct sample_count *count = count_find(key, epoch);
-	struct sample_count zero = { 0 };
 
 	if (count)
 		return count;
-	/* If this loses a race, the lookup finds the winner's. */
-	bpf_map_update_elem(GENERATION_OF(counts, epoch), key, &zero, BPF_NOEXIST);
-	note_use(&control.used[epoch & 1].counts, 1, config.counts_high, epoch);
+	count_insert(key, epoch, &(struct sample_count){ 0 });
 	return count_find(key, epoch);
 }
 
@@ -47,23 +55,32 @@ static __always_inline void count_add(struct turn *turn, const struct count_key 
 static __always_inline void key_drop_stacks(struct count_key *key, enum count_kind kind)
 {
 	key->kernel = key->user = key->python = (struct stack_id){ 0 };
-	key->generation = 0;
+	key->leaf = key->generation = 0;
 	key->by_tables = false;
 	key->outcome = UNWIND_NO_USER_STACK;
 	key->kind = kind;
 }
 
-static __always_inline bool store_if_chunked(__u32 slot, __u32 list, const struct stack_id *id)
+static __always_inline bool store_if_chunked(struct scratch *scratch, __u32 list,
+					     const struct stack_id *id)
 {
-	return (id->store != STACK_CHUNKS && id->store != STACK_CHUNKS_RAW) ||
-	       !stack_store(slot, list);
+	__u64 *recent = &scratch->stored[id->id % RECENTLY_STORED];
+	__u64 mark = id->id + scratch->record.key.epoch;
+
+	if ((id->store != STACK_CHUNKS && id->store != STACK_CHUNKS_RAW) || *recent == mark)
+		return true;
+	if (stack_store(scratch->slot, list))
+		return false;
+	*recent = mark;
+	return true;
 }
 
 /*
- * Gives the captured key an entry, and notes the time on it. Stacks are stored only for a new
- * key, so a stack that has been seen costs one lookup. Returns whether the entry is there.
+ * Gives the captured key an entry, adds to that, and notes the time on it. Stacks are stored only
+ * for a new key, so a stack that has been seen costs one lookup. Returns whether the entry is
+ * there.
  */
-__noinline int count_prepare(__u32 slot)
+__noinline int count_captured(__u32 slot, __u64 samples, __u64 weight)
 {
 	struct scratch *scratch = array_at(&scratches, slot);
 	struct sample_count *count;
@@ -73,17 +90,22 @@ __noinline int count_prepare(__u32 slot)
 	if (!scratch)
 		return false;
 	key = &scratch->record.key;
+	time = scratch->record.time;
 	count = count_find(key, key->epoch);
 	if (!count) {
-		if (!store_if_chunked(slot, LIST_KERNEL, &key->kernel) ||
-		    !store_if_chunked(slot, LIST_USER, &key->user) ||
-		    !store_if_chunked(slot, LIST_PYTHON, &key->python))
+		if (!store_if_chunked(scratch, LIST_KERNEL, &key->kernel) ||
+		    !store_if_chunked(scratch, LIST_USER, &key->user) ||
+		    !store_if_chunked(scratch, LIST_PYTHON, &key->python))
 			key_drop_stacks(key, COUNT_LOST_STACK);
-		count = count_get(key, key->epoch);
+		if (count_insert(key, key->epoch,
+				 &(struct sample_count){ samples, weight, time, time }))
+			return true;
+		count = count_find(key, key->epoch);
 		if (!count)
 			return false;
 	}
-	time = scratch->record.time;
+	atomic_add(&count->count, samples);
+	atomic_add(&count->weight, weight);
 	if (!count->first || time < count->first)
 		count->first = time;
 	if (time > count->last)

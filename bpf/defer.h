@@ -8,8 +8,6 @@
 
 #define PAGE 4096
 #define RED_ZONE 128
-/* How far above the stack pointer the top of its stack is believed to be. */
-#define PLAUSIBLE_STACK (64 << 20)
 /* How much to copy of a stack whose top is unknown, such as a coroutine's. */
 #define BLIND_COPY (32 << 10)
 
@@ -103,7 +101,6 @@ static __always_inline void defer(struct scratch *scratch, struct task_struct *t
 				  struct task_struct *remote)
 {
 	struct count_key *key = &scratch->record.key;
-	struct frames *frames = &scratch->lists[LIST_USER];
 
 	/* No two samples have the same thread and time. */
 	key->user.id = frames_mix(scratch->record.time, (__u64)FIELD(task, pid) << 40);
@@ -112,9 +109,9 @@ static __always_inline void defer(struct scratch *scratch, struct task_struct *t
 	if (snapshot_send(scratch, task, remote))
 		return;
 	/* Keep what is known: the frames that the tables gave, or else the leaf. */
-	if (!frames->depth)
-		frames_push(frames, scratch->walk.registers.pc);
-	frames_identify(frames, &key->user, STACK_CHUNKS);
+	if (!scratch->leaf)
+		scratch->leaf = scratch->walk.registers.pc;
+	user_frames_identify(scratch);
 	key->outcome = UNWIND_RING_FULL;
 }
 

@@ -3,8 +3,7 @@
 
 #include "capture.h"
 
-SEC("perf_event")
-int on_counter(struct bpf_perf_event_data *ctx)
+static __always_inline int sample_counter(struct bpf_perf_event_data *ctx, enum walkers walkers)
 {
 	struct turn turn;
 	__u64 weight = 0;
@@ -15,10 +14,24 @@ int on_counter(struct bpf_perf_event_data *ctx)
 		weight = control.sample_ns;
 	else if (config.weight == WEIGHT_PERIOD)
 		weight = ctx->sample_period;
-	count_sample(ctx, &turn, !registers_in_user_mode(&ctx->regs), 0, weight);
+	count_sample(ctx, &turn, !registers_in_user_mode(&ctx->regs), 0, weight, walkers);
 	turn_end(&turn);
 	return 0;
 }
+
+SEC("perf_event")
+int on_counter(struct bpf_perf_event_data *ctx)
+{
+	return sample_counter(ctx, ALL_WALKERS);
+}
+
+#if !LEGACY
+SEC("perf_event")
+int on_counter_chain(struct bpf_perf_event_data *ctx)
+{
+	return sample_counter(ctx, CHAINS_ONLY);
+}
+#endif
 
 PER_CPU_ARRAY(__u64) hits SEC(".maps");
 
@@ -58,7 +71,7 @@ int on_tracepoint(void *ctx)
 		source.word = bpf_get_attach_cookie(ctx);
 	if (config.weight == WEIGHT_FIELD)
 		weight = field_weight(ctx, source);
-	count_sample(ctx, &turn, true, source.index, weight * config.period);
+	count_sample(ctx, &turn, true, source.index, weight * config.period, ALL_WALKERS);
 	turn_end(&turn);
 	return 1;
 }
@@ -73,7 +86,8 @@ int on_probe(struct saved_registers *ctx)
 		return 1;
 	if (config.weight == WEIGHT_ARGUMENT)
 		weight = registers_argument(ctx, config.weight_argument);
-	count_sample(ctx, &turn, !registers_in_user_mode(ctx), 0, weight * config.period);
+	count_sample(ctx, &turn, !registers_in_user_mode(ctx), 0, weight * config.period,
+		     ALL_WALKERS);
 	turn_end(&turn);
 	return 1;
 }
@@ -102,7 +116,7 @@ int on_syscall_enter(__u64 *args)
 	if (!is_target(task) || !turn_begin(&turn))
 		return 0;
 	tag = syscall_tag_of_current(args[1]);
-	count_sample(args, &turn, false, tag, 0);
+	count_sample(args, &turn, false, tag, 0, ALL_WALKERS);
 	scratch = scratch_take();
 	if (scratch) {
 		capture_identity(scratch, task, &turn);
@@ -110,7 +124,8 @@ int on_syscall_enter(__u64 *args)
 		scratch->wait.key.tag = tag;
 		/* Last, so that the call's time does not include ours. */
 		scratch->wait.since = bpf_ktime_get_ns();
-		bpf_map_update_elem(&waits, &tid, &scratch->wait, BPF_ANY);
+		if ((int)bpf_map_update_elem(&waits, &tid, &scratch->wait, BPF_ANY) == -E2BIG)
+			atomic_add(&control.unfollowed, 1);
 		scratch_return(scratch);
 	}
 	turn_end(&turn);

@@ -5,17 +5,25 @@
 
 #define MAX_HIERARCHIES 32
 #define MAX_CGROUP_DEPTH 32
+#define CGROUP_VERDICTS 256
+
+/* A cgroup's ID, and in the lowest bit whether it is in the target. */
+__u64 cgroup_verdicts[CGROUP_VERDICTS] = { 0 };
 
 static __always_inline bool selecting(enum selector_kind kind)
 {
 	return config.selector_kinds & 1 << kind;
 }
 
+static __always_inline bool has_selector(const struct selector *key)
+{
+	return control.selector_marks[SELECTOR_MARK(key->id)] &&
+	       bpf_map_lookup_elem(&selectors, key);
+}
+
 static __always_inline bool is_selected(enum selector_kind kind, __u64 id)
 {
-	struct selector key = { .id = id, .kind = kind };
-
-	return bpf_map_lookup_elem(&selectors, &key);
+	return has_selector(&(struct selector){ .id = id, .kind = kind });
 }
 
 /* The kernel's cgroup helpers know v2 only. A css_set has a link to its cgroup in each hierarchy.
@@ -62,7 +70,7 @@ __noinline int cgroup_is_selected(__u64 set, __u32 hierarchy)
 
 	for (int level = 0; level < MAX_CGROUP_DEPTH && cgroup; level++) {
 		key.id = BPF_CORE_READ(cgroup, kn, id);
-		if (bpf_map_lookup_elem(&selectors, &key))
+		if (has_selector(&key))
 			return true;
 		/* `self` is a cgroup's first member. */
 		cgroup = (void *)BPF_CORE_READ(cgroup, self.parent);
@@ -70,15 +78,32 @@ __noinline int cgroup_is_selected(__u64 set, __u32 hierarchy)
 	return false;
 }
 
-static __always_inline bool matches_cgroup(struct task_struct *task)
+__noinline int css_set_is_selected(__u64 set)
 {
-	__u64 set = (__u64)BPF_CORE_READ(task, cgroups);
-
 	for (__u32 i = 0; i < SELECT_MAX_HIERARCHIES && i < config.hierarchy_count; i++) {
 		if (cgroup_is_selected(set, config.hierarchies[i]))
 			return true;
 	}
 	return false;
+}
+
+/* A v2 cgroup cannot move, and its ID is not reused, so what was found of it once holds. */
+static __always_inline bool matches_cgroup(struct task_struct *task)
+{
+	struct css_set *set = FIELD(task, cgroups);
+	bool is_v2 = config.hierarchy_count == 1 && !config.hierarchies[0];
+	struct kernfs_node *node = is_v2 ? SUBFIELD(set, dfl_cgrp, kn) : NULL;
+	__u64 id = is_v2 ? FIELD(node, id) : 0;
+	__u64 *verdict = &cgroup_verdicts[id % CGROUP_VERDICTS], known = FRESH(*verdict);
+	bool selected;
+
+	if (id && known >> 1 == id)
+		return known & 1;
+	selected = css_set_is_selected((__u64)BPF_CORE_READ(task, cgroups));
+	/* Until sampling starts, the selectors may not all be there. */
+	if (id && control.enabled)
+		*verdict = id << 1 | selected;
+	return selected;
 }
 
 static __always_inline bool matches_pid(struct task_struct *task)
@@ -91,11 +116,11 @@ static __always_inline bool matches_pid(struct task_struct *task)
 
 static __always_inline bool matches_comm(struct task_struct *task)
 {
-	struct selector key = { 0 };
+	struct selector key;
 
 	task_name(FIELD(task, group_leader), &key);
 	key.kind = SELECT_COMM;
-	return bpf_map_lookup_elem(&selectors, &key);
+	return has_selector(&key);
 }
 
 static __always_inline bool is_target(struct task_struct *task)
@@ -140,9 +165,12 @@ int on_fork(__u64 *args)
 		return 0;
 	key.id = pid;
 	key.kind = SELECT_DESCENDANT;
-	if (!matches_pid(current_task()))
+	if (!matches_pid(current_task())) {
 		bpf_map_delete_elem(&selectors, &key);
-	else if (bpf_map_update_elem(&selectors, &key, &start_time, BPF_ANY))
+		return 0;
+	}
+	control.selector_marks[SELECTOR_MARK(key.id)] = true;
+	if (bpf_map_update_elem(&selectors, &key, &start_time, BPF_ANY))
 		atomic_add(&control.unfollowed, 1);
 	return 0;
 }

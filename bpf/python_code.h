@@ -115,21 +115,30 @@ static __always_inline long python_send_lines(__u32 chunk, const struct python_w
 }
 PYTHON_CALLBACKS(python_send_lines)
 
-/* Whether the ID's names are on their way. With `sent`, notes that they are. */
-__noinline int python_was_sent(__u64 id, bool sent)
+static __always_inline __u64 *python_sent_ways(__u64 id)
 {
 	struct python_memory *memory = array_at(&python_memory, 0);
-	__u64 *ways;
 
-	if (!memory)
-		return true;
-	ways = memory->sent[python_index(id, PYTHON_SENT_BUCKETS)];
-	if (!sent)
-		return ways[0] == id || ways[1] == id || ways[2] == id || ways[3] == id;
+	return memory ? memory->sent[python_index(id, PYTHON_SENT_BUCKETS)] : NULL;
+}
+
+/* Whether the ID's names are on their way. */
+static __always_inline bool python_was_sent(__u64 id)
+{
+	const __u64 *ways = python_sent_ways(id);
+
+	return !ways || ways[0] == id || ways[1] == id || ways[2] == id || ways[3] == id;
+}
+
+static __always_inline void python_note_sent(__u64 id)
+{
+	__u64 *ways = python_sent_ways(id);
+
+	if (!ways)
+		return;
 	for (int way = PYTHON_SENT_WAYS - 1; way; way--)
 		ways[way] = ways[way - 1];
 	ways[0] = id;
-	return true;
 }
 
 /* If the ring is full, the next sample that has this code tries again. */
@@ -150,7 +159,7 @@ static __always_inline void python_send_code(const struct python_walk *walk, __u
 	    !bpf_ringbuf_output(
 		    &ring, record,
 		    offsetof(typeof(*record), file) + python_size(file_end, PYTHON_FILE_SIZE), 0))
-		python_was_sent(id, true);
+		python_note_sent(id);
 }
 
 /*
@@ -206,7 +215,7 @@ static __always_inline __u64 python_identify_code(const struct python_walk *walk
 	hash &= PYTHON_CODE_MASK;
 	if (hash < PYTHON_CODE_FIRST_HASH)
 		hash += PYTHON_CODE_FIRST_HASH;
-	if (!python_was_sent(hash, false))
+	if (!python_was_sent(hash))
 		python_send_code(walk, hash);
 	return hash;
 }

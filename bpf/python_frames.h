@@ -62,26 +62,40 @@ static __always_inline long python_add_shim(struct scratch *scratch, bool is_las
 	return python_add(scratch, PYTHON_CODE_NO_FRAME | PYTHON_WORD_ENTRY);
 }
 
+/* From 3.11, the frames of plain calls lie side by side. */
+static __always_inline const void *python_fetch_frame(const struct python_walk *walk)
+{
+	struct python_scratch *python = &walk->scratch->python;
+	const struct python_layout *layout = &python->process.layout;
+	__u64 size = python_size(layout->frame_extent, PYTHON_OBJECT_SIZE);
+
+	if (layout->minor < 11)
+		return window_read_alone(&walk->scratch->window, walk->remote, python->frame, size);
+	return window_read(&walk->scratch->window, walk->remote, python->frame, size);
+}
+
 /* Returns 1 when the walk is over. It leaves `frame` 0 only if it got to the root. */
 static __always_inline long python_read_frame(const struct python_walk *walk)
 {
 	struct python_scratch *python = &walk->scratch->python;
 	const struct python_layout *layout = &python->process.layout;
 	__u64 previous, code, pointer, copy, entry, word;
+	const void *frame;
 
 	if (python->frame == python->caller) {
 		if (python->pending && !(python->pending & PYTHON_WORD_ENTRY))
 			return 1;
 		python->caller = 0;
 	}
-	if (!python_read_object(walk, python->frame, layout->frame_extent))
+	frame = python_fetch_frame(walk);
+	if (!frame)
 		return 1;
-	previous = PYTHON_FIELD(__u64, python->object, layout->frame_previous);
-	entry = PYTHON_FIELD(__u8, python->object, layout->frame_entry);
-	pointer = PYTHON_FIELD(__u64, python->object, layout->frame_position);
-	copy = PYTHON_FIELD(__u32, python->object, layout->frame_copy);
+	previous = PYTHON_FIELD(__u64, frame, layout->frame_previous);
+	entry = PYTHON_FIELD(__u8, frame, layout->frame_entry);
+	pointer = PYTHON_FIELD(__u64, frame, layout->frame_position);
+	copy = PYTHON_FIELD(__u32, frame, layout->frame_copy);
 	/* From 3.14 the low bits are a tag. */
-	code = PYTHON_FIELD(__u64, python->object, layout->frame_code) & ~3ULL;
+	code = PYTHON_FIELD(__u64, frame, layout->frame_code) & ~3ULL;
 
 	if (layout->minor >= 12 && entry >= layout->shim_owner) {
 		if (python_add_shim(walk->scratch, !previous))
@@ -149,6 +163,7 @@ static __always_inline void python_collect(struct scratch *scratch, struct task_
 	if (!python_find_frame(&walk, task, *hint))
 		return;
 	frames_clear(frames);
+	window_clear(&scratch->window);
 	python->pending = python->code_type = python->code = python->code_id = 0;
 	python->file = python->file_hash = python->landmark = 0;
 	python_loop(PYTHON_MAX_STEPS, python_frame_step, &walk);

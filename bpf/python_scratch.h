@@ -5,7 +5,7 @@
 
 struct python_scratch {
 	struct python_process process;
-	__u64 object[PYTHON_OBJECT_SIZE / 8]; /* the thread state, frame or code last read */
+	__u64 object[PYTHON_OBJECT_SIZE / 8]; /* the thread state or code last read */
 
 	/* The search for the thread's state. */
 	__u64 thread_pointer;

@@ -1,5 +1,5 @@
-/* Tells user space of the target's processes before sampling starts, so it can find their Python.
- */
+/* A sleeper is captured only once, so user space must hear of its process, and find its Python,
+ * first. */
 #pragma once
 
 #include "capture.h"

@@ -85,6 +85,7 @@ static __always_inline bool python_find_frame(const struct python_walk *walk,
 {
 	struct python_scratch *python = &walk->scratch->python;
 	const struct python_layout *layout = &python->process.layout;
+	__u64 interpreters[2] = { 0 }; /* the newest, and the main one */
 
 	python->thread_pointer = task->THREAD_POINTER;
 	/*
@@ -93,11 +94,10 @@ static __always_inline bool python_find_frame(const struct python_walk *walk,
 	 */
 	python->tid_pointer =
 		task->pid == task->tgid ? (__u64)BPF_CORE_READ(task, clear_child_tid) : 0;
-	python->interpreter =
-		python_read_word(walk, python->process.runtime + layout->runtime_interpreters);
-	if (python_read_word(walk, python->interpreter + layout->interpreter_next))
-		hint = 0;
-	python->thread = hint;
+	user_read(walk->remote, interpreters, sizeof(interpreters),
+		  python->process.runtime + layout->runtime_interpreters);
+	python->interpreter = interpreters[0];
+	python->thread = interpreters[0] == interpreters[1] ? hint : 0;
 	python->frame = python->caller = python->outer_frame = 0;
 	python_loop(PYTHON_MAX_THREADS, python_search_step, walk);
 	return python->frame;

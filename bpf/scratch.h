@@ -9,11 +9,23 @@
 
 #include "frames.h"
 #include "python_scratch.h"
-#include "task.h"
+#include "window.h"
 
 static __always_inline bool walk_read(void *reader, __u64 address, void *to, __u32 size)
 {
 	return user_read(NULL, to, size, address);
+}
+
+static __always_inline bool walk_read_ahead(void *window, __u64 address, __u64 *to, __u32 size)
+{
+	const __u64 *words = window_read(window, NULL, address, size);
+
+	if (!words)
+		return false;
+	to[0] = words[0];
+	if (size > sizeof(*to))
+		to[1] = words[1];
+	return true;
 }
 
 #include "walk.h"
@@ -25,6 +37,8 @@ enum {
 	LIST_COUNT
 };
 
+#define RECENTLY_STORED 64
+
 struct scratch {
 	__u64 users;
 	__u32 slot;
@@ -34,15 +48,31 @@ struct scratch {
 	struct walk walk;
 	__u64 sp;
 	__u64 wanted;
+	__u64 leaf; /* of the walk so far; its callers are in LIST_USER */
 	struct publication publication;
-	struct wait wait;
 #if !LEGACY
+	struct window window;
 	struct python_scratch python;
 #endif
+	__u64 stored[RECENTLY_STORED]; /* stacks that are in the chunks: hash plus epoch */
+	struct wait wait;
 	struct frames lists[LIST_COUNT];
 };
 
 PER_CPU_ARRAY(struct scratch) scratches SEC(".maps");
+
+static __always_inline void user_frames_clear(struct scratch *scratch)
+{
+	scratch->leaf = 0;
+	frames_clear(&scratch->lists[LIST_USER]);
+}
+
+/* Puts what our own walk found into the key. */
+static __always_inline void user_frames_identify(struct scratch *scratch)
+{
+	scratch->record.key.leaf = scratch->leaf;
+	frames_identify(&scratch->lists[LIST_USER], &scratch->record.key.user, STACK_CHUNKS);
+}
 
 struct turn {
 	struct cpu_tally *tally;
@@ -101,10 +131,12 @@ __noinline int scratch_claim(void)
 
 static __always_inline struct scratch *scratch_take(void)
 {
-	return array_at(&scratches, scratch_claim());
+	/* There is only one where samples are all that runs, and they do not nest. */
+	return array_at(&scratches, config.scratch_slots == 1 ? 0 : scratch_claim());
 }
 
 static __always_inline void scratch_return(struct scratch *scratch)
 {
-	atomic_add(&scratch->users, -1);
+	if (config.scratch_slots != 1)
+		atomic_add(&scratch->users, -1);
 }

@@ -73,7 +73,7 @@ __noinline int stack_adopt(__u32 slot, __u32 list, int size)
 	return 0;
 }
 
-/* Lets the kernel walk a stack of the current task. Returns whether it stopped at its limit. */
+/* Lets the kernel walk a stack of the current task. Returns whether a user stack was cut. */
 static __always_inline bool stack_from_helper(void *ctx, struct scratch *scratch, __u32 list,
 					      struct stack_id *id)
 {
@@ -95,6 +95,9 @@ static __always_inline bool stack_from_helper(void *ctx, struct scratch *scratch
 	if (state) {
 		id->id = bucket;
 		id->store = STACK_TRACE;
+		/* Nothing else can walk the kernel's stack, so its depth is of no use here. */
+		if (list == LIST_KERNEL)
+			*state = TRACE_WHOLE;
 		if (*state != TRACE_UNUSED)
 			return *state == TRACE_CUT;
 	}

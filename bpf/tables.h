@@ -4,12 +4,17 @@
 #include "scratch.h"
 
 #define RULE_CACHE_BITS 10
+#define RULE_BLOCK 64
 
-/* Searching costs several times what the step itself does, and the same addresses keep coming. */
+/*
+ * Searching costs several times what the step itself does, and the same code keeps coming. An entry
+ * has the rule for the bytes from `first` to `last` of one block of one publication's code.
+ */
 struct rule_cache {
 	struct cached_rule {
-		__u64 address;
-		__u64 token;
+		__u64 tag;
+		__u32 first;
+		__u32 last;
 		struct unwind_rule rule;
 	} entries[1 << RULE_CACHE_BITS];
 };
@@ -50,8 +55,19 @@ __noinline int tables_find_mapping(__u32 first, __u32 count, __u64 address)
 	return (int)first;
 }
 
+/* A rule's index, and where in its block it holds. */
+union found_rule {
+	int word;
+	struct {
+		__u16 index;
+		__u8 first, last;
+	};
+};
+
 __noinline int tables_find_row(__u32 first, __u32 count, __u32 offset)
 {
+	__u32 block = offset - offset % RULE_BLOCK, end = first + count, row, start, stop;
+
 	for (int step = 0; step < UNWIND_PAGE_SHIFT && count > 1; step++) {
 		__u32 half = count / 2;
 		__u32 above = (__s32)(offset - (__u16)arena_row(first + half)) >> 31;
@@ -60,10 +76,16 @@ __noinline int tables_find_row(__u32 first, __u32 count, __u32 offset)
 		first += half & ~above;
 		count -= half;
 	}
-	return (int)(arena_row(first) >> 16);
+	row = arena_row(first);
+	start = (__u16)row > block ? (__u16)row - block : 0;
+	stop = first + 1 < end ? (__u16)arena_row(first + 1) - block : RULE_BLOCK;
+	return (union found_rule){ .index = row >> 16,
+				   .first = start,
+				   .last = (stop < RULE_BLOCK ? stop : RULE_BLOCK) - 1 }
+		.word;
 }
 
-/* The rule's index, NOT_CODE or NOT_UPLOADED. */
+/* A union found_rule, NOT_CODE or NOT_UPLOADED. */
 __noinline int tables_find_rule(__u32 mappings, __u32 count, __u64 address)
 {
 	__u32 mapping = tables_find_mapping(mappings, count, address);
@@ -74,7 +96,7 @@ __noinline int tables_find_rule(__u32 mappings, __u32 count, __u64 address)
 	offset = address - start + arena_cell(mapping + MAPPING_OFFSET);
 	directory = arena_cell(mapping + MAPPING_DIRECTORY);
 	if (offset >> UNWIND_PAGE_SHIFT >= directory >> 32)
-		return 0;
+		return (union found_rule){ .last = RULE_BLOCK - 1 }.word;
 	page = arena_cell((__u32)directory + (offset >> UNWIND_PAGE_SHIFT));
 	if (!page)
 		return NOT_UPLOADED;
@@ -90,11 +112,16 @@ struct walk_run {
 static __always_inline long walk_frame(struct scratch *scratch, const struct unwind_rule *rule)
 {
 	struct frames *frames = &scratch->lists[LIST_USER];
+	__u64 address = walk_frame_address(&scratch->walk, rule);
 	enum unwind_outcome outcome = UNWIND_MAX_DEPTH;
+	bool goes_on = true;
 
-	if (frames->depth < config.max_depth &&
-	    frames_push(frames, walk_frame_address(&scratch->walk, rule)))
-		outcome = walk_step(&scratch->walk, rule, NULL);
+	if (!scratch->leaf)
+		scratch->leaf = address;
+	else if (frames->depth + 1 >= config.max_depth || !frames_push(frames, address))
+		goes_on = false;
+	if (goes_on)
+		outcome = walk_step(&scratch->walk, rule, &scratch->window);
 	scratch->outcome = outcome;
 	return FRESH(scratch->outcome) != UNWIND_CONTINUE;
 }
@@ -104,7 +131,7 @@ static __always_inline void walk_stop(struct scratch *scratch, int why)
 {
 	if (why == NOT_UPLOADED)
 		scratch->wanted = scratch->walk.address;
-	else if (scratch->lists[LIST_USER].depth && !scratch->publication.has_jit)
+	else if (scratch->leaf && !scratch->publication.has_jit)
 		scratch->outcome = scratch->walk.guessed ? UNWIND_CHAIN_END : UNWIND_BAD_FRAME;
 }
 
@@ -112,21 +139,23 @@ static long walk_by_table(__u32 index, struct walk_run *run)
 {
 	struct scratch *scratch = run->scratch;
 	const struct publication *process = &scratch->publication;
-	__u64 address = scratch->walk.address;
-	__u64 slot = (address ^ process->token) * 0x9e3779b97f4a7c15ULL >> (64 - RULE_CACHE_BITS);
-	struct cached_rule *cached = &run->cache->entries[slot];
+	__u64 address = scratch->walk.address, within = address % RULE_BLOCK;
+	/* A return address has an entry to itself, lest its neighbours keep taking it. */
+	__u64 tag = frames_mix(process->token * CHUNK_KEY_STEP,
+			       scratch->walk.interrupted ? ~(address / RULE_BLOCK) : address);
+	struct cached_rule *cached = &run->cache->entries[tag >> (64 - RULE_CACHE_BITS)];
 
-	if (cached->address != address || cached->token != process->token) {
-		int found = tables_find_rule(process->mappings, process->mapping_count, address);
-		const struct unwind_rule *rule = array_at(&rules, found);
+	if (cached->tag != tag || within - cached->first > cached->last - cached->first) {
+		union found_rule found = { tables_find_rule(process->mappings,
+							    process->mapping_count, address) };
+		const struct unwind_rule *rule =
+			found.word < 0 ? NULL : array_at(&rules, found.index);
 
 		if (!rule) {
-			walk_stop(scratch, found);
+			walk_stop(scratch, found.word);
 			return 1;
 		}
-		cached->address = address;
-		cached->token = process->token;
-		cached->rule = *rule;
+		*cached = (struct cached_rule){ tag, found.first, found.last, *rule };
 	}
 	return walk_frame(scratch, &cached->rule);
 }
@@ -174,10 +203,11 @@ __noinline int tables_walk(__u32 slot)
 	    process->exec_id != key->exec_id || process->generation != key->generation)
 		return false;
 	walk_start(&scratch->walk);
+	window_clear(&scratch->window);
 	scratch->outcome = UNWIND_CONTINUE;
 	bpf_loop(MAX_USER_FRAMES + 1, walk_by_table, &run, 0);
 	if (FRESH(shared->token) != token) {
-		frames_clear(&scratch->lists[LIST_USER]);
+		user_frames_clear(scratch);
 		return false;
 	}
 	if (scratch->outcome == UNWIND_CONTINUE)
@@ -185,7 +215,7 @@ __noinline int tables_walk(__u32 slot)
 	key->generation = token;
 	key->by_tables = true;
 	key->outcome = scratch->outcome;
-	frames_identify(&scratch->lists[LIST_USER], &key->user, STACK_CHUNKS);
+	user_frames_identify(scratch);
 	return true;
 }
 
@@ -197,11 +227,12 @@ __noinline int frame_pointer_walk(__u32 slot)
 
 	if (!scratch)
 		return 0;
-	frames_clear(&scratch->lists[LIST_USER]);
+	user_frames_clear(scratch);
 	walk_start(&scratch->walk);
+	window_clear(&scratch->window);
 	bpf_loop(MAX_USER_FRAMES + 1, walk_by_frame_pointer, &run, 0);
 	scratch->record.key.outcome = scratch->outcome;
-	frames_identify(&scratch->lists[LIST_USER], &scratch->record.key.user, STACK_CHUNKS);
+	user_frames_identify(scratch);
 	return 0;
 }
 

@@ -7,14 +7,21 @@
 #define current_task() ((struct task_struct *)bpf_get_current_task())
 #define FIELD(pointer, field) BPF_CORE_READ(pointer, field)
 #define SUBFIELD(pointer, field, inner) BPF_CORE_READ(pointer, field, inner)
+#define BITFIELD(pointer, field) BPF_CORE_READ_BITFIELD_PROBED(pointer, field)
 #else
 #define current_task() bpf_get_current_task_btf()
 #define FIELD(pointer, field) ((pointer)->field)
 #define SUBFIELD(pointer, field, inner) ((pointer)->field->inner)
+#define BITFIELD(pointer, field) BPF_CORE_READ_BITFIELD(pointer, field)
 #endif
 
 #define MAX_PID_LEVELS 33
 #define KERNEL_STACK_SIZE (16 << 10)
+/* How far above the stack pointer the top of its stack is believed to be. */
+#define PLAUSIBLE_STACK (64 << 20)
+/* Where a process has memory, unless it asks for it elsewhere. */
+#define LOWEST_ADDRESS (64 << 10)
+#define HIGHEST_ADDRESS (1ULL << 48)
 
 /* `remote` is NULL for the current task. Only a program that may sleep can pass another. */
 static __always_inline bool user_read(struct task_struct *remote, void *to, __u32 size,
@@ -66,10 +73,31 @@ static __always_inline __u32 task_cpu(struct task_struct *task)
 	return FIELD(task, wake_cpu);
 }
 
-/* `name` must be zeros: older kernels leave stale bytes after a name's end. */
+/* The bits of a word up to the end of its first zero byte; all of them if it has none. */
+static __always_inline __u64 through_first_zero(__u64 word)
+{
+	__u64 zeros = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+
+	return zeros ^ (zeros - 1);
+}
+
+/* Fills NAME_SIZE aligned bytes. Older kernels leave stale ones after a name's end. */
 static __always_inline void task_name(struct task_struct *task, void *name)
 {
-	bpf_core_read_str(name, NAME_SIZE, &task->comm);
+	__u64 *to = name, words[2], kept;
+
+#if LEGACY
+	bpf_core_read(words, sizeof(words), &task->comm);
+#else
+	words[0] = ((const __u64 *)&task->comm)[0];
+	words[1] = ((const __u64 *)&task->comm)[1];
+#endif
+	kept = through_first_zero(words[0]);
+	to[0] = words[0] & kept;
+	/* The name goes on if its eighth byte was kept and is not the end. */
+	kept = (__s64)(0 - (to[0] >> 56)) >> 63;
+	OPAQUE(kept);
+	to[1] = words[1] & through_first_zero(words[1]) & kept >> 8;
 }
 
 static __always_inline __u32 task_state(struct task_struct *task)
@@ -85,8 +113,7 @@ static __always_inline __u32 task_state(struct task_struct *task)
  */
 static __always_inline bool task_has_user_stack(struct task_struct *task)
 {
-	return !(FIELD(task, flags) & PF_KTHREAD) && BPF_CORE_READ(task, mm) &&
-	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	return !(FIELD(task, flags) & PF_KTHREAD) && FIELD(task, mm) && !BITFIELD(task, in_execve);
 }
 
 /* Where the kernel saved the task's registers when it left user space. */

@@ -93,14 +93,10 @@ __noinline int wait_advance(__u32 tid, __u32 next)
 /* The key is from its last switch, and it may have called exec or been renamed since. */
 static __always_inline void wait_rename(struct wait *wait, struct task_struct *task)
 {
-	if (FIELD(task, pid) == FIELD(task, tgid)) {
-		__builtin_memset(wait->key.comm, 0, NAME_SIZE);
+	if (FIELD(task, pid) == FIELD(task, tgid))
 		task_name(task, wait->key.comm);
-	}
-	if (config.label_threads) {
-		__builtin_memset(wait->key.thread_name, 0, NAME_SIZE);
+	if (config.label_threads)
 		task_name(task, wait->key.thread_name);
-	}
 }
 
 /* For a thread that has died, or is no longer a target. */
@@ -138,8 +134,9 @@ static __always_inline void switch_out(void *ctx, struct task_struct *task, __u3
 		wait->unsampled_ns += turn.time - wait->since;
 	scratch = scratch_take();
 	if (scratch) {
-		if (!capture(ctx, scratch, &turn, true, 0,
-			     counting(phase) ? phase : PHASE_RUNNABLE))
+		capture(ctx, scratch, &turn, true, ALL_WALKERS);
+		scratch->record.key.phase = counting(phase) ? phase : PHASE_RUNNABLE;
+		if (!count_captured(scratch->slot, 0, 0))
 			key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
 		wait_begin(scratch, task, phase, counted, BPF_ANY);
 		scratch_return(scratch);
@@ -234,7 +231,7 @@ int on_wall_tick(struct bpf_perf_event_data *ctx)
 		wait->phase = PHASE_RUNNING;
 		wait->counted = false;
 	}
-	count_sample(ctx, &turn, !registers_in_user_mode(&ctx->regs), 0, weight);
+	count_sample(ctx, &turn, !registers_in_user_mode(&ctx->regs), 0, weight, ALL_WALKERS);
 	turn_end(&turn);
 	return 0;
 }
@@ -254,8 +251,7 @@ static __always_inline void capture_sleeper(struct scratch *scratch, struct task
 		return;
 #if LEGACY
 	/* These kernels cannot read another task's memory, which leaves the leaf. */
-	frames_push(&scratch->lists[LIST_USER], scratch->walk.registers.pc);
-	frames_identify(&scratch->lists[LIST_USER], &key->user, STACK_CHUNKS);
+	key->leaf = scratch->walk.registers.pc;
 	key->outcome = UNWIND_UNREADABLE;
 #else
 	if (config.python)
@@ -291,7 +287,7 @@ int on_existing_task(struct bpf_iter__task *ctx)
 		capture_identity(scratch, task, &turn);
 		if (phase != PHASE_RUNNING)
 			capture_sleeper(scratch, task);
-		if (!count_prepare(scratch->slot))
+		if (!count_captured(scratch->slot, 0, 0))
 			key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
 		wait_begin(scratch, task, phase,
 			   phase == PHASE_BLOCKED ? block_is_counted(task, state)

@@ -7,7 +7,8 @@
  *	static bool walk_read(void *reader, __u64 address, void *to, __u32 size);
  *
  * Every size is a constant. Reads are the cost of a walk, so a common step makes one: a saved
- * register is remembered by its address, and read only if a later frame needs it.
+ * register is remembered by its address, and read only if a later frame needs it. For that one
+ * read, of one or two whole words, the BPF programs also define walk_read_ahead().
  */
 #pragma once
 
@@ -19,6 +20,10 @@
 #define WALK_ARM64 1
 #else
 #define WALK_ARM64 0
+#endif
+
+#ifndef __bpf__
+#define walk_read_ahead walk_read
 #endif
 
 /* How often a walk may move to a lower address: coroutines, signal stacks, Go's system stack. */
@@ -113,11 +118,19 @@ WALK_INLINE bool walk_read_word(struct walk *walk, __u64 address, void *reader)
 	return walk_read(reader, address, walk->words, 8);
 }
 
+/* The same for a return address. */
+WALK_INLINE bool walk_read_return(struct walk *walk, __u64 address, void *reader)
+{
+	if (walk_is_32_bit(walk))
+		return walk_read_word(walk, address, reader);
+	return walk_read_ahead(reader, address, walk->words, 8);
+}
+
 /* Reads a frame record, in one go: the saved FP into words[0], the return address into words[1]. */
 WALK_INLINE bool walk_read_record(struct walk *walk, __u64 address, void *reader)
 {
 	if (!walk_is_32_bit(walk))
-		return walk_read(reader, address, walk->words, 16);
+		return walk_read_ahead(reader, address, walk->words, 16);
 	if (!walk_read(reader, (__u32)address, walk->words, 8))
 		return false;
 	walk->words[1] = walk->words[0] >> 32;
@@ -352,8 +365,9 @@ WALK_INLINE enum unwind_outcome walk_table(struct walk *walk, const struct unwin
 			outcome = walk_load(walk, number, reader);
 			if (outcome != UNWIND_CONTINUE)
 				return outcome;
-		} else if (!walk_read_word(walk, walk_slot_address(rule->return_slot, cfa, sp, fp),
-					   reader)) {
+		} else if (!walk_read_return(walk,
+					     walk_slot_address(rule->return_slot, cfa, sp, fp),
+					     reader)) {
 			return UNWIND_UNREADABLE;
 		}
 		pc = walk->words[0];

@@ -23,6 +23,10 @@ struct selector {
 };
 ASSERT_SIZE(struct selector, 16);
 
+/* A byte is set for each selector's ID, so that most other tasks are refused without a lookup. */
+#define SELECTOR_MARKS 2048
+#define SELECTOR_MARK(id) ((__u64)(id)*0x9e3779b97f4a7c15ULL >> 53)
+
 #define SELECT_MAX_HIERARCHIES 4
 #define MAX_SCRATCH_SLOTS 4
 
@@ -116,9 +120,10 @@ struct sampler_control {
 		__u64 chunks;
 		__u64 drain_asked;
 	} used[2];
-	__u64 unfollowed; /* descendants or waiting threads that there was no room to follow */
+	__u64 unfollowed; /* descendants, waits or system calls that there was no room to follow */
+	__u8 selector_marks[SELECTOR_MARKS];
 };
-ASSERT_SIZE(struct sampler_control, 72);
+ASSERT_SIZE(struct sampler_control, 72 + SELECTOR_MARKS);
 
 /* One CPU's totals for one generation. */
 struct cpu_tally {

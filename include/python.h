@@ -33,7 +33,7 @@ enum python_special_code {
 struct python_layout {
 	__u16 minor; /* the version: 11 for 3.11 */
 
-	__u16 runtime_interpreters;
+	__u16 runtime_interpreters; /* the head of their list; the main one follows it */
 	__u16 interpreter_next;
 	__u16 interpreter_threads;
 

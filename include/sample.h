@@ -27,7 +27,7 @@ ASSERT_SIZE(struct stack_id, 16);
 enum trace_state {
 	TRACE_UNUSED,
 	TRACE_WHOLE,
-	TRACE_CUT, /* as many frames as the kernel's walk allows, so there may be more */
+	TRACE_CUT, /* as many user frames as the kernel's walk allows, so there may be more */
 };
 
 /* A stack is stored leaf first. Chunk N has the key `id + N * CHUNK_KEY_STEP`. */
@@ -62,6 +62,9 @@ struct count_key {
 	 */
 	__u64 generation;
 	struct stack_id kernel, user, python;
+	/* If not 0, it comes before `user`. Most new stacks differ from an old one in this alone.
+	 */
+	__u64 leaf;
 	__u64 cgroup_v2, cgroup_v1;
 	char comm[NAME_SIZE];
 	char thread_name[NAME_SIZE];
@@ -75,7 +78,7 @@ struct count_key {
 	__u8 by_tables;
 	__u8 padding[4];
 };
-ASSERT_SIZE(struct count_key, 144);
+ASSERT_SIZE(struct count_key, 152);
 
 struct sample_count {
 	__u64 count;
@@ -94,7 +97,7 @@ struct wait {
 	__u32 phase;
 	__u32 counted; /* whether the time of this phase is wanted */
 };
-ASSERT_SIZE(struct wait, 168);
+ASSERT_SIZE(struct wait, 176);
 
 enum record_type {
 	RECORD_DRAIN,	 /* the maps are filling up; only the type */
@@ -109,7 +112,7 @@ struct process_record {
 	__u64 time;
 	struct count_key key;
 };
-ASSERT_SIZE(struct process_record, 160);
+ASSERT_SIZE(struct process_record, 168);
 
 #define SNAPSHOT_MAX_SIZE (128 << 10)
 
@@ -122,4 +125,4 @@ struct snapshot_record {
 	__u32 size;
 	__u32 padding;
 };
-ASSERT_SIZE(struct snapshot_record, 464);
+ASSERT_SIZE(struct snapshot_record, 472);

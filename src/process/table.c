@@ -308,6 +308,21 @@ void process_table_select(struct process_table *table, pid_t pid, bool children)
 	current_of(table, pid);
 }
 
+void process_table_read_selected(struct process_table *table,
+				 void (*visit)(void *context, struct process *process),
+				 void *context)
+{
+	/* Reading catches up, which may add entries. */
+	for (size_t i = 0; table->selective && i < table->by_pid.len; i++) {
+		struct process *process = entry_at(table, i)->latest;
+
+		if (!process->ended && !process->looked_up)
+			complete_process(table, process);
+		if (!process->ended)
+			visit(context, process);
+	}
+}
+
 static bool is_later_run(const struct process *process, const struct process_identity *identity)
 {
 	if (!process->identified)

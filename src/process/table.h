@@ -64,6 +64,11 @@ void process_table_destroy(struct process_table *table);
 /* From the first call on, changes to other processes are ignored, but for their `children`. */
 void process_table_select(struct process_table *table, pid_t pid, bool children);
 
+/* Reads the selected processes from /proc now, rather than at their first samples. */
+void process_table_read_selected(struct process_table *table,
+				 void (*visit)(void *context, struct process *process),
+				 void *context);
+
 /* Changes must come in order of time. */
 void process_table_apply(struct process_table *table, const struct process_change *change);
 /* Changes between these times are unknown. */

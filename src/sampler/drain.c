@@ -219,13 +219,14 @@ static bool read_trace(const struct drain *drain, uint64_t bucket, address_list 
 
 bool drain_stack(const struct drain *drain, const struct stack_id *id, address_list *frames)
 {
-	frames->len = 0;
+	size_t end = frames->len + id->depth;
+
 	if (id->store == STACK_TRACE)
 		return read_trace(drain, id->id, frames);
-	array_reserve(frames, id->depth);
-	for (uint64_t key = id->id; frames->len < id->depth; key += CHUNK_KEY_STEP) {
+	array_reserve(frames, end);
+	for (uint64_t key = id->id; frames->len < end; key += CHUNK_KEY_STEP) {
 		const struct chunk_index *entry = table_find(&drain->chunk_indexes, &key);
-		size_t count = MIN(id->depth - frames->len, CHUNK_FRAMES);
+		size_t count = MIN(end - frames->len, CHUNK_FRAMES);
 
 		if (!entry)
 			return false;

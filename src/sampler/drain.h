@@ -30,7 +30,7 @@ void drain_destroy(struct drain *drain);
 void drain_swap(struct drain *drain);
 /* Empties the maps of the epoch that drain_swap() ended. */
 const struct drained *drain_read(struct drain *drain, struct error *err);
-/* Replaces `frames` with a stack of that epoch, leaf first. False if it is not there. */
+/* Adds a stack of that epoch to `frames`, leaf first. False if it is not there. */
 bool drain_stack(const struct drain *drain, const struct stack_id *id, address_list *frames);
 
 /* Whether the maps that are being filled are half full. */

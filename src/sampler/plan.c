@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "process/procfs.h"
 #include "sample.h"
+#include "sampler/kernel_version.h"
 #include "sampler/machine.h"
 
 enum {
@@ -269,8 +270,14 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 			       : 1;
 }
 
-static bool kernel_is_legacy(void)
+static bool kernel_is_legacy(const struct sampler_plan *plan)
 {
+	struct kernel_version version = kernel_version_running();
+
+	/* It has bpf_loop(), but cannot read a sleeper's memory, and libbpf has no probe for that.
+	 */
+	if (plan_follows_waits(plan) && version.major == 5 && version.minor == 17)
+		return true;
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SOCKET_FILTER, BPF_FUNC_loop, NULL) != 1;
 }
 
@@ -310,8 +317,8 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	if (machine_check(err) < 0 || check_clock(err) < 0 || procfs_check(err) < 0 ||
 	    cpus_online(&online, err) < 0 || cpus_possible(&possible, err) < 0)
 		return -1;
-	plan->legacy = kernel_is_legacy();
 	plan_phases(plan, &request->settings);
+	plan->legacy = kernel_is_legacy(plan);
 	if (plan_event(plan, request, log, err) < 0 || plan_filter(plan, request, err) < 0)
 		return -1;
 	plan_stacks(plan, &request->settings, log);

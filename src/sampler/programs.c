@@ -116,17 +116,10 @@ static const char *event_program_name(const struct sampler_plan *plan)
 
 	if (plan->mode == SAMPLING_WALL)
 		return "on_wall_tick";
+	if (plan_samples_counter(plan) && !plan->legacy && !plan->config.python &&
+	    plan->config.user_stack < USER_STACK_COPY)
+		return "on_counter_chain";
 	return plan->mode == SAMPLING_EVENT ? names[plan->event.class] : "";
-}
-
-/* A sleeper is captured only once, and a process that the user names should lack nothing. */
-static bool announces_targets(const struct sampler_plan *plan)
-{
-	const struct sampler_config *config = &plan->config;
-
-	return config->python && !config->from_exec &&
-	       (plan_follows_waits(plan) ||
-		config->selector_kinds & (1 << SELECT_PID | 1 << SELECT_TID));
 }
 
 static bool is_needed(const struct sampler_plan *plan, const char *name)
@@ -143,7 +136,8 @@ static bool is_needed(const struct sampler_plan *plan, const char *name)
 		{ "on_switch", plan_follows_waits(plan) },
 		{ "on_wakeup", plan_follows_waits(plan) },
 		{ "on_existing_task", plan_follows_waits(plan) },
-		{ "on_target_task", announces_targets(plan) },
+		{ "on_target_task",
+		  config->python && !config->from_exec && plan_follows_waits(plan) },
 		{ "on_new_task", config->phases & 1 << PHASE_RUNNABLE },
 		{ "on_exec", config->phases & 1 << PHASE_RUNNING },
 		{ "on_syscall_enter", plan->mode == SAMPLING_SYSCALLS },

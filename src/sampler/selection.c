@@ -36,11 +36,13 @@ static void list_selectors(const struct target *target, selector_list *list)
 	}
 }
 
-static int write_selectors(int map, selector_list *list, struct error *err)
+static int write_selectors(const struct programs *programs, selector_list *list, struct error *err)
 {
+	int map = programs_map_fd(programs, "selectors");
 	const uint64_t unused = 0;
 
 	array_for_each(selector, list) {
+		programs_control(programs)->selector_marks[SELECTOR_MARK(selector->id)] = true;
 		if (bpf_map_update_elem(map, selector, &unused, BPF_ANY) < 0)
 			return machine_explain_bpf(err, errno, "cannot set the target");
 	}
@@ -55,10 +57,9 @@ int selection_write(const struct programs *programs, const struct target *target
 		MAX_SEARCHES = 4
 	};
 	AUTO_ARRAY selector_list list = { 0 };
-	int map = programs_map_fd(programs, "selectors");
 
 	list_selectors(target, &list);
-	if (write_selectors(map, &list, err) < 0)
+	if (write_selectors(programs, &list, err) < 0)
 		return -1;
 	array_for_each(pid, &target->pids)
 		array_push(pids, *pid);
@@ -70,7 +71,7 @@ int selection_write(const struct programs *programs, const struct target *target
 		task_list_descendants(pids, 0);
 		for (size_t i = known; i < pids->len; i++)
 			add_id(&list, SELECT_PID, pids->items[i]);
-		if (write_selectors(map, &list, err) < 0)
+		if (write_selectors(programs, &list, err) < 0)
 			return -1;
 	}
 	return 0;

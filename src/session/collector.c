@@ -10,9 +10,6 @@
 #include "session/harvest.h"
 #include "session/lifetime.h"
 
-/* After a record of a mapping, others are left to gather for this long, to save wake-ups. */
-#define SIDEBAND_REST_NS (3 * NS_PER_MS)
-
 enum {
 	DEFAULT_TABLE_BYTES = 8 << 20,
 	/* The thread does little, but a short-lived process's files must be opened while it lives.
@@ -239,6 +236,7 @@ static void begin_sampling(struct collector *collector)
 {
 	uint64_t length = collector->options->length_ns;
 
+	tracker_meet_targets(&collector->tracker);
 	while (sampler_announce_targets(collector->sampler))
 		read_ring(collector);
 	collector->missed_before = programs_missed(collector->sampler->programs);
@@ -324,7 +322,7 @@ static void *run(void *argument)
 			follow_hotplug(collector);
 		if (fds[SIDEBAND].revents) {
 			tracker_catch_up(&collector->tracker);
-			rest_until = collector->tracker.known_until + SIDEBAND_REST_NS;
+			rest_until = tracker_rest_until(&collector->tracker);
 		}
 		read_ring(collector);
 		keep_schedule(collector);

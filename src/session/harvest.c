@@ -12,13 +12,12 @@ void harvest_deinit(struct harvest *harvest)
 	array_deinit(&harvest->addresses);
 }
 
+/* Adds to `addresses`. */
 static bool read_addresses(const struct harvest *harvest, const struct stack_id *id,
 			   address_list *addresses)
 {
-	if (id->store == STACK_NONE) {
-		addresses->len = 0;
+	if (id->store == STACK_NONE)
 		return true;
-	}
 	if (!drain_stack(harvest->tracker->sampler->drain, id, addresses))
 		return false;
 	/* A return address can be the first of the next function, or of the next line. */
@@ -38,6 +37,9 @@ static struct raw_stack *read_user_stack(struct harvest *harvest, const struct c
 
 	if (key->user.store == STACK_DEFERRED)
 		return deferred_claim(harvest->deferred, key->user.id);
+	addresses->len = 0;
+	if (key->leaf)
+		array_push(addresses, key->leaf);
 	if (!read_addresses(harvest, &key->user, addresses))
 		return NULL;
 	stack = raw_stack_create(addresses->len > max_depth ? UNWIND_MAX_DEPTH : key->outcome,
@@ -82,7 +84,7 @@ static void add_sample(struct harvest *harvest, struct raw_batch *batch,
 		       struct raw_stack *stack)
 {
 	struct raw_sample sample = { .key = *key, .count = count, .stack = stack };
-	bool stackless = !key->kernel.store && !key->user.store && !key->python.store;
+	bool stackless = !key->kernel.store && !key->leaf && !key->user.store && !key->python.store;
 
 	if (!count.count && !count.weight) {
 		raw_stack_unref(stack);

@@ -6,6 +6,10 @@
 
 /* How long a process that has put new code at an old address is expected to do so again. */
 #define REUSE_SUSPICION_NS NS_PER_S
+#define REST_NS (3 * NS_PER_MS)
+/* For when the target is some processes that have settled, and the records are all of others. */
+#define LONG_REST_NS (20 * NS_PER_MS)
+#define SETTLED_NS NS_PER_S
 
 static void on_catch_up(void *context)
 {
@@ -14,10 +18,12 @@ static void on_catch_up(void *context)
 
 static void on_mapped(void *context, struct process *process, enum map_effect effect)
 {
-	struct publisher *publisher = ((struct tracker *)context)->sampler->publisher;
+	struct tracker *tracker = context;
+	struct publisher *publisher = tracker->sampler->publisher;
 
+	tracker->last_mapped = clock_monotonic();
 	publisher_withdraw(publisher, process->pid);
-	python_finder_mapped(((struct tracker *)context)->python, process);
+	python_finder_mapped(tracker->python, process);
 	if (effect == MAP_EFFECT_REPLACED)
 		publisher_require_times(publisher, process->pid,
 					clock_monotonic() + REUSE_SUSPICION_NS);
@@ -95,6 +101,29 @@ void tracker_catch_up(struct tracker *tracker)
 	const struct sideband_sink sink = { tracker, on_process_change, on_kernel_code, on_loss };
 
 	tracker->known_until = sideband_read(tracker->sampler->sideband, &sink);
+}
+
+uint64_t tracker_rest_until(const struct tracker *tracker)
+{
+	const struct sampler_config *config = &tracker->sampler->plan.config;
+	bool is_settled = config->selector_kinds & (1 << SELECT_PID | 1 << SELECT_TID) &&
+			  !config->follow_children &&
+			  tracker->known_until > tracker->last_mapped + SETTLED_NS;
+
+	return tracker->known_until + (is_settled ? LONG_REST_NS : REST_NS);
+}
+
+static void find_python(void *finder, struct process *process)
+{
+	python_finder_sampled(finder, process);
+}
+
+void tracker_meet_targets(struct tracker *tracker)
+{
+	if (!tracker->python || tracker->sampler->plan.config.from_exec)
+		return;
+	tracker_catch_up(tracker);
+	process_table_read_selected(tracker->processes, find_python, tracker->python);
 }
 
 struct process *tracker_find(struct tracker *tracker, const struct count_key *key, pid_t tid,

@@ -13,6 +13,7 @@ struct tracker {
 	struct cgroup_names *cgroups; /* borrowed; NULL unless samples are labelled with them */
 	struct python_finder *python; /* borrowed, or NULL */
 	uint64_t known_until;	      /* every change up to here has been applied */
+	uint64_t last_mapped;
 	ARRAY(struct kernel_symbol_event) kernel_symbols; /* for the next batch */
 };
 
@@ -22,6 +23,11 @@ void tracker_init(struct tracker *tracker, struct sampler *sampler, const struct
 void tracker_deinit(struct tracker *tracker);
 
 void tracker_catch_up(struct tracker *tracker);
+/* After a record of a mapping, others are left to gather until then, to save wake-ups. */
+uint64_t tracker_rest_until(const struct tracker *tracker);
+/* Finds the interpreters of the processes that the user named, so that no sample lacks its frames.
+ */
+void tracker_meet_targets(struct tracker *tracker);
 /* The process that a sample came from, or NULL. `tid` may be 0. */
 struct process *tracker_find(struct tracker *tracker, const struct count_key *key, pid_t tid,
 			     uint64_t time);

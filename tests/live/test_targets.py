@@ -2,8 +2,10 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
@@ -169,3 +171,11 @@ def test_a_pid_namespace_without_its_own_proc_is_profiled_all_the_same():
     profile = record("-F", 499, "--group-by", "pid", prefix=prefix)
     assert roots(profile) == {"2"}
     assert profile.share("main;a;b") > 90
+
+
+@pytest.mark.parametrize("length", [7, 8, 9, 15])
+def test_a_name_of_any_length_is_matched_and_shown_whole(length, tmp_path):
+    name = uuid.uuid4().hex[:length]
+    programs = [shutil.copy(build("spin.c"), tmp_path / each) for each in (name, name[:-1])]
+    profile = record("-F", 499, "--comm", name, "--", "sh", "-c", '"$0" 100; "$1" 100', *programs)
+    assert roots(profile) == {name}

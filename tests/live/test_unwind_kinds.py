@@ -143,3 +143,11 @@ def test_javascript_is_whole_through_generated_code_and_v8s_built_ins():
     profile = record(*OPTIONS, "--", need_program("node"), "-e", script)
     assert profile.share(is_whole) >= 98, profile
     assert profile.stats["lost"] == profile.stats["outcomes"]["ring_full"] == 0
+
+
+@only_on_x86
+def test_a_frame_pointer_is_followed_up_another_stack_but_not_into_data():
+    program = build("stray_pointer.c", "-O0", "-fno-omit-frame-pointer", "-pthread")
+    profile = record("-F", 999, "-U", "--unwind", "fp", "--", program, 200)
+    assert profile.count("[truncated];stray") > 50 and profile.count("bystander") == 0
+    assert profile.count("in_thread;switched") > 0.95 * profile.count("switched") > 50
