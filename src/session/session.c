@@ -12,7 +12,9 @@ struct session {
 	struct session_options options;
 	struct collector *collector;
 	struct naming naming;
+	const struct log *log;
 	bool stopped;
+	bool changed_frequency;
 };
 
 struct session *session_create(const struct session_options *options, const struct log *log,
@@ -21,6 +23,7 @@ struct session *session_create(const struct session_options *options, const stru
 	struct session *session = xcalloc(1, sizeof(*session));
 
 	session->options = *options;
+	session->log = log;
 	session->collector = collector_create(&session->options, log, err);
 	if (!session->collector) {
 		free(session);
@@ -99,6 +102,14 @@ bool session_targets_exited(const struct session *session)
 
 int session_set_frequency(struct session *session, uint64_t frequency, struct error *err)
 {
+	const struct sampler_plan *plan = collector_plan(session->collector);
+
+	if (!session->changed_frequency && plan->config.weight == WEIGHT_NONE)
+		log_warning(session->log,
+			    "the frequency changed, so the samples of %s no longer weigh the same; "
+			    "add --weight period",
+			    plan->event.name);
+	session->changed_frequency = true;
 	return collector_set_frequency(session->collector, frequency, err);
 }
 
