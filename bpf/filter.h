@@ -99,9 +99,11 @@ static __always_inline bool matches_cgroup(struct task_struct *task)
 
 	if (id && known >> 1 == id)
 		return known & 1;
-	selected = css_set_is_selected((__u64)BPF_CORE_READ(task, cgroups));
+	/* Another CPU may have moved the task since, so the ID is read again too. */
+	set = BPF_CORE_READ(task, cgroups);
+	selected = css_set_is_selected((__u64)set);
 	/* Until sampling starts, the selectors may not all be there. */
-	if (id && control.enabled)
+	if (id && control.enabled && BPF_CORE_READ(set, dfl_cgrp, kn, id) == id)
 		*verdict = id << 1 | selected;
 	return selected;
 }
