@@ -83,12 +83,13 @@ __noinline int capture_current_registers(__u32 slot)
  * follow it to a page fault, or to a word that passes for a caller. It is believed if it points up
  * this stack, or at a frame record that points up another.
  */
-static __always_inline bool frame_pointer_is_plausible(const struct scratch *scratch)
+static __always_inline bool frame_pointer_is_plausible(struct scratch *scratch)
 {
 	const struct unwind_registers *registers = &scratch->walk.registers;
 	__u64 fp = registers->general[WALK_ARM64 ? UNWIND_ARM64_FP : UNWIND_X86_64_FP], next = 0;
 
-	if (registers->word_size != sizeof(fp) || fp - scratch->sp < PLAUSIBLE_STACK)
+	if (registers->word_size != sizeof(fp) ||
+	    fp - scratch->sp < stack_top(scratch, current_task()) - scratch->sp)
 		return true;
 	return fp % sizeof(fp) == 0 && fp - LOWEST_ADDRESS < HIGHEST_ADDRESS &&
 	       user_read(NULL, &next, sizeof(next), fp) && next - fp - 1 < PLAUSIBLE_STACK;

@@ -1,14 +1,16 @@
 /*
  * stray_pointer MS: computes in stray, with the frame pointer's register at an object that holds a
- * count and a pointer to the function bystander. Then in switched, on a stack that lies above the
- * one that its frame pointer leads up.
+ * count and a pointer to the function bystander. The object lies below the main thread's stack, and
+ * just above another thread's. That thread then computes in switched, on a stack that lies above
+ * the one that its frame pointer leads up.
  */
 #include <pthread.h>
 
 #include "workload.h"
 
 enum {
-	ROUNDS = 1000000
+	ROUNDS = 1000000,
+	MAPPED_BY_ITSELF = 1 << 20,
 };
 
 FRAME static void bystander(void)
@@ -16,9 +18,10 @@ FRAME static void bystander(void)
 	BURN(ROUNDS);
 }
 
+static const void **object;
+
 FRAME static void stray(void)
 {
-	static const void *object[2] = { (void *)1, (char *)bystander + 4 };
 	long rounds = ROUNDS;
 
 	__asm__ volatile("xchg %%rbp, %1; 1: dec %0; jnz 1b; xchg %%rbp, %1"
@@ -40,6 +43,8 @@ static double ms;
 FRAME static void *in_thread(void *other_stack)
 {
 	for (double until = thread_ms() + ms; thread_ms() < until;)
+		stray();
+	for (double until = thread_ms() + ms; thread_ms() < until;)
 		switched(other_stack);
 	return NULL;
 }
@@ -50,6 +55,9 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	ms = argument(argc, argv, 1, 200);
+	object = malloc(MAPPED_BY_ITSELF);
+	object[0] = (void *)1;
+	object[1] = (char *)bystander + 4;
 	for (double until = thread_ms() + ms; thread_ms() < until;)
 		stray();
 	pthread_create(&thread, NULL, in_thread, other_stack + sizeof(other_stack));
