@@ -119,14 +119,16 @@ static void unpack_block(struct zlib_reader *reader)
 {
 	size_t size = MIN(reader->stream.size - reader->at.unpacked, BLOCK_SIZE);
 	struct deflate_buffers *buffers = &reader->buffers;
+	bool sound = true;
 
 	buffers->out = reader->block;
 	buffers->out_size = size;
-	while (buffers->out_size && unpack_some(reader))
-		;
+	while (sound && buffers->out_size)
+		sound = unpack_some(reader);
 	reader->block_size = size - buffers->out_size;
 	reader->at.unpacked += reader->block_size;
-	if (buffers->out_size)
+	/* ISA-L may report damage just past a full block, and would then go on as if it had not. */
+	if (!sound)
 		reader->damaged_at = reader->at.unpacked;
 	else if (reader->at.unpacked / reader->gap > reader->checkpoints.len)
 		array_push(&reader->checkpoints, copy_position(reader->at));

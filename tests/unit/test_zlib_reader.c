@@ -2,7 +2,9 @@
 
 #include <zlib.h>
 
+#include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/writer.h"
 #include "elf/zlib_reader.h"
 
 /* The longer goes to ISA-L where that is installed, and has several checkpoints. */
@@ -85,4 +87,50 @@ TEST(a_stream_that_claims_more_than_it_has_gives_what_it_has)
 		assert_false(reads_truly(&packed, sizes[i] - 1, 2));
 		assert_true(reads_truly(&packed, 0, sizes[i]));
 	}
+}
+
+static void add_stored_block(struct writer *out, const uint8_t *bytes, uint16_t size, bool sound)
+{
+	const uint16_t sizes_twice[] = { size, sound ? ~size : size };
+
+	writer_char(out, 0);
+	writer_bytes(out, sizes_twice, sizeof(sizes_twice));
+	writer_bytes(out, bytes, sound ? size : 0);
+}
+
+TEST(nothing_is_read_past_damage_at_the_end_of_a_block)
+{
+	enum {
+		PIECE = 32 << 10,
+		SIZE = 32 * PIECE
+	};
+
+	for (size_t damage = PIECE; damage <= 8 * PIECE; damage += PIECE) {
+		AUTO(packed_deinit) struct packed packed = { .content = xcalloc(1, SIZE) };
+		AUTO(writer_deinit) struct writer out = { 0 };
+
+		writer_bytes(&out, "\x78\x01", 2);
+		for (size_t at = 0; at < SIZE; at += PIECE) {
+			if (at == damage)
+				add_stored_block(&out, packed.content, PIECE, false);
+			add_stored_block(&out, packed.content, PIECE, true);
+		}
+		packed.file = binary_from_memory(out.data, out.len, "packed");
+		packed.reader = zlib_reader_create(
+			&(struct zlib_stream){ packed.file, 0, out.len, SIZE }, false);
+		assert_false(reads_truly(&packed, damage + 200000, 10));
+		assert_true(reads_truly(&packed, 0, damage));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_range_reads_as_it_was_in_any_order),
+		cmocka_unit_test(a_stream_that_is_cut_short_keeps_its_beginning),
+		cmocka_unit_test(a_stream_that_claims_more_than_it_has_gives_what_it_has),
+		cmocka_unit_test(nothing_is_read_past_damage_at_the_end_of_a_block),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }
