@@ -248,6 +248,21 @@ static uint64_t mapped_since(const struct process_table *table, const struct pro
 	return MAX(process->since, table->recorded_since);
 }
 
+/* A child can exit while it is read, and its parent may hold the file that is now out of reach. */
+static bool parent_knows_better(const struct process *process, const struct mapping *mapping)
+{
+	const struct mapping *inherited;
+	bool changed;
+
+	if (!process->parent || !mapping->file || !binary_is_missing(mapping->file->binary))
+		return false;
+	inherited = process_find_mapping(process->parent, mapping->start, process->since,
+					 process->since, &changed);
+	return inherited && inherited->file &&
+	       inherited->start - inherited->offset == mapping->start - mapping->offset &&
+	       !strcmp(binary_path(inherited->file->binary), binary_path(mapping->file->binary));
+}
+
 static bool read_from_proc(struct process_table *table, struct process *process)
 {
 	AUTO(code_ranges_deinit) struct code_ranges found = { 0 };
@@ -267,7 +282,8 @@ static bool read_from_proc(struct process_table *table, struct process *process)
 			continue;
 		mapping = make_mapping(table, process, range, &mapper);
 		mapping.since = mapped_since(table, process, &mapping);
-		address_space_fill(&process->space, &mapping);
+		if (!parent_knows_better(process, &mapping))
+			address_space_fill(&process->space, &mapping);
 	}
 	process->complete = true;
 	process->read_at = clock_monotonic();

@@ -174,6 +174,51 @@ TEST(a_child_keeps_a_library_that_its_parent_unloaded_before_either_was_read)
 	assert_non_null(strstr(path_at(*state, 30, child.pid, 0, (uintptr_t)replaced), "/test_"));
 }
 
+struct doomed_child {
+	struct child child;
+	int reads_left;
+};
+
+static void end_child_in_its_read(void *context)
+{
+	struct doomed_child *doomed = context;
+
+	if (!--doomed->reads_left)
+		child_end(&doomed->child);
+}
+
+TEST(a_child_that_exits_while_it_is_read_has_its_parents_deleted_file)
+{
+	struct doomed_child doomed = { .reads_left = 2 };
+	struct process_table *table = process_table_create(
+		&(struct process_hooks){ &doomed, end_child_in_its_read, mapped, ignore, ignore });
+	AUTO_FREE char *path = NULL;
+	const struct mapping *mapping;
+	struct process *process;
+	void *top, *code;
+	bool changed;
+
+	/* Opening a deleted file through /proc takes a capability. */
+	if (geteuid() != 0) {
+		process_table_destroy(table);
+		skip();
+	}
+	assert_int_equal(tree_setup(&top), 0);
+	tree_file(top, "/lib.so", "\177ELF");
+	path = xasprintf("%s/lib.so", (char *)top);
+	code = map_as_code(path);
+	tree_teardown(&top);
+	doomed.child = child_start();
+	fork_at(table, 10, getpid(), doomed.child.pid);
+	process = process_table_find(table, &(struct process_identity){ doomed.child.pid, 0, 1, 0 },
+				     30);
+	mapping = process_find_mapping(process, (uintptr_t)code, 30, 30, &changed);
+	assert_int_equal(doomed.reads_left, 0);
+	assert_false(binary_is_missing(mapping->file->binary));
+	munmap(code, 1);
+	process_table_destroy(table);
+}
+
 static struct binary *jitdump_of(struct process_table *table, pid_t pid)
 {
 	const struct process_identity identity = { pid, 0, 1, 0 };
@@ -233,6 +278,7 @@ int main(void)
 		TABLE_TEST(a_child_keeps_what_it_inherited_when_its_parent_changes_and_goes),
 		TABLE_TEST(a_short_lived_child_is_named_through_its_living_ancestor),
 		TABLE_TEST(a_child_keeps_a_library_that_its_parent_unloaded_before_either_was_read),
+		cmocka_unit_test(a_child_that_exits_while_it_is_read_has_its_parents_deleted_file),
 		TABLE_TEST(a_child_does_not_take_the_jitdump_that_its_parent_goes_on_writing),
 		TABLE_TEST(a_daemon_has_names_though_its_parent_was_gone_before_it_could_be_read),
 		TABLE_TEST(a_mapping_that_outlasts_a_loss_of_records_keeps_its_names),
