@@ -129,6 +129,7 @@ static enum user_stack_method choose_unwinder(const struct sampler_plan *plan,
 					      const struct sampling_settings *settings,
 					      const struct log *log)
 {
+	const char *modern = plan_follows_waits(plan) ? "5.18" : "5.17";
 	struct error reason;
 
 	if (settings->kernel_only)
@@ -138,8 +139,8 @@ static enum user_stack_method choose_unwinder(const struct sampler_plan *plan,
 		return USER_STACK_HELPER;
 	}
 	if (settings->unwind == UNWIND_METHOD_FP && plan->legacy) {
-		log_note(log, "before Linux 5.17, stacks from frame pointers stop at %u frames",
-			 plan->config.trace_depth);
+		log_note(log, "before Linux %s, stacks from frame pointers stop at %u frames",
+			 modern, plan->config.trace_depth);
 		return USER_STACK_HELPER;
 	}
 	if (settings->unwind == UNWIND_METHOD_FP)
@@ -147,8 +148,9 @@ static enum user_stack_method choose_unwinder(const struct sampler_plan *plan,
 	if (settings->unwind == UNWIND_METHOD_AUTO && plan->legacy)
 		log_note(
 			log,
-			"before Linux 5.17, stacks are copied out to be unwound, and have no Python frames; "
-			"--unwind fp costs less, for programs built with frame pointers");
+			"before Linux %s, stacks are copied out to be unwound, and have no Python frames; "
+			"--unwind fp costs less, for programs built with frame pointers",
+			modern);
 	if (settings->unwind == UNWIND_METHOD_COPY || plan->legacy || !HAVE_UNWIND_TABLES)
 		return USER_STACK_COPY;
 	return USER_STACK_TABLES;
