@@ -1,5 +1,10 @@
 #include "base/text.h"
 
+static bool is_character(uint32_t code)
+{
+	return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+}
+
 size_t text_decode(const char *text, size_t size, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -15,9 +20,21 @@ size_t text_decode(const char *text, size_t size, uint32_t *code)
 			return 1;
 		value = value << 6 | (bytes[i] & 0x3f);
 	}
-	if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+	if (value < smallest[length] || !is_character(value))
 		return 1;
 	*code = value;
+	return length;
+}
+
+size_t text_encode(uint32_t code, char *out)
+{
+	size_t length;
+
+	code = is_character(code) ? code : '?';
+	length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+	for (size_t i = length - 1; i; i--, code >>= 6)
+		out[i] = (char)(0x80 | (code & 0x3f));
+	out[0] = (char)(length == 1 ? code : 0xff00 >> length | code);
 	return length;
 }
 

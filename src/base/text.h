@@ -11,6 +11,8 @@
  * A byte that starts no valid UTF-8 has length 1 and code TEXT_INVALID.
  */
 size_t text_decode(const char *text, size_t size, uint32_t *code);
+/* Writes up to four bytes of UTF-8, and returns how many. What is no character becomes '?'. */
+size_t text_encode(uint32_t code, char *out);
 #define TEXT_INVALID UINT32_MAX
 
 /* Whether text_write_clean() would leave it as it is. */

@@ -182,7 +182,7 @@ static void find_build_id(struct elf_layout *layout)
 
 struct elf_layout *elf_layout_create(struct binary *binary)
 {
-	uint8_t header[sizeof(Elf64_Ehdr)];
+	uint8_t header[sizeof(Elf64_Ehdr)] = { 0 };
 	struct cursor in = cursor_over(header, sizeof(header));
 	struct header_table segments, sections;
 	struct elf_layout *layout;

@@ -40,7 +40,7 @@ struct section_reader {
 static bool read_compression_header(struct section_reader *reader, size_t word, bool is_gnu)
 {
 	size_t size = is_gnu ? 12 : 3 * word;
-	uint8_t header[sizeof(Elf64_Chdr)];
+	uint8_t header[sizeof(Elf64_Chdr)] = { 0 };
 	struct cursor in = cursor_over(header, size);
 
 	if (reader->stored_size < size ||

@@ -46,7 +46,7 @@ static void skip_endbr(struct cursor *code)
 
 static bool decode_x86_entry(const struct elf_layout *layout, uint64_t entry, uint64_t *slot)
 {
-	uint8_t bytes[X86_ENTRY_SIZE];
+	uint8_t bytes[X86_ENTRY_SIZE] = { 0 };
 	struct cursor code = cursor_over(bytes, sizeof(bytes));
 	const struct elf_section *got;
 
@@ -179,7 +179,7 @@ bool elf_plt_target(const struct elf_layout *layout, uint64_t address, struct pl
 
 bool elf_jump_target(const struct elf_layout *layout, uint64_t function, uint64_t *target)
 {
-	uint8_t bytes[16];
+	uint8_t bytes[16] = { 0 };
 	struct cursor code = cursor_over(bytes, sizeof(bytes));
 	int64_t distance;
 

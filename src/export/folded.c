@@ -98,10 +98,7 @@ static void spell_lines(struct folder *folder)
 	size_t at = 0;
 
 	array_for_each(line, &folder->lines) {
-		profile_stack_frames(folder->profile, line->stack, &frames);
-		/* A line needs a name, and frame 0 reads [unknown]. */
-		if (!frames.len)
-			array_push(&frames, 0);
+		profile_line_frames(folder->profile, line->stack, &frames);
 		line->depth = frames.len;
 		for (size_t i = 0; i < frames.len; i++) {
 			uint32_t text = folder->names.of_frame[frames.items[i]];

@@ -83,9 +83,7 @@ static void write_profile(const struct profile *profile, const struct frame_name
 	number_write(out, profile_total(profile, value));
 	writer_string(out, ",\"samples\":[");
 	array_for_each(item, &stacks) {
-		profile_stack_frames(profile, item->stack, &frames);
-		if (!frames.len)
-			array_push(&frames, 0);
+		profile_line_frames(profile, item->stack, &frames);
 		writer_string(out, item == stacks.items ? "\n[" : ",\n[");
 		for (size_t i = 0; i < frames.len; i++) {
 			writer_u64(out, names->of_frame[frames.items[i]] - 1);

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "import/limits.h"
 
@@ -118,16 +119,6 @@ static uint32_t unit_at(const struct source *source, size_t index, bool big_endi
 	return bytes[!big_endian] << 8 | bytes[big_endian];
 }
 
-static size_t encode_utf8(uint32_t code, char *out)
-{
-	size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-
-	for (size_t i = length - 1; i; i--, code >>= 6)
-		out[i] = (char)(0x80 | (code & 0x3f));
-	out[0] = (char)(length == 1 ? code : 0xff00 >> length | code);
-	return length;
-}
-
 /* iconv() would need glibc's gconv modules, which a static build and most containers lack. */
 static ssize_t utf16_read(struct source *wide, bool big_endian, char *buffer, size_t size)
 {
@@ -145,7 +136,7 @@ static ssize_t utf16_read(struct source *wide, bool big_endian, char *buffer, si
 		if (wide->failed)
 			break;
 		source_consume(wide, 2);
-		used += encode_utf8(code >> 11 == 0x1b ? '?' : code, buffer + used);
+		used += text_encode(code, buffer + used);
 	}
 	return (ssize_t)used;
 }

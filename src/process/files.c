@@ -144,8 +144,7 @@ static struct code_file *share_or_add(struct code_files *files, int fd, const ch
 
 	fstat(opened, &status);
 	identity = (struct file_identity){ status.st_dev, status.st_ino, status.st_size,
-					   (uint64_t)status.st_mtim.tv_sec * NS_PER_S +
-						   status.st_mtim.tv_nsec };
+					   timespec_ns(status.st_mtim) };
 	entry = table_insert(&files->by_identity, &identity, NULL);
 	if (entry->file)
 		return entry->file;

@@ -45,7 +45,7 @@ static bool written_within(const struct stat *status, uint64_t age_ns)
 
 	if (modified < 0 || modified > (int64_t)(now / NS_PER_S))
 		return false;
-	return now - (modified * NS_PER_S + status->st_mtim.tv_nsec) < age_ns;
+	return now - timespec_ns(status->st_mtim) < age_ns;
 }
 
 /* Takes `path_fd`, which may be -1. */

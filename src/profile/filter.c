@@ -63,10 +63,7 @@ static void apply_patterns(const struct filter *filter, struct profile *profile,
 		uint8_t *verdict = &verdicts[sample->key.stack];
 
 		if (*verdict == UNDECIDED) {
-			profile_stack_frames(profile, sample->key.stack, &frames);
-			/* As in folded text, a stack with no frames reads as frame 0 does. */
-			if (!frames.len)
-				array_push(&frames, 0);
+			profile_line_frames(profile, sample->key.stack, &frames);
 			line.len = 0;
 			array_for_each(frame, &frames) {
 				if (line.len)

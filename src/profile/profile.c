@@ -236,3 +236,10 @@ void profile_stack_frames(const struct profile *profile, uint32_t stack, frame_l
 		frames->items[i] = outer;
 	}
 }
+
+void profile_line_frames(const struct profile *profile, uint32_t stack, frame_list *frames)
+{
+	profile_stack_frames(profile, stack, frames);
+	if (!frames->len)
+		array_push(frames, 0);
+}

@@ -216,3 +216,5 @@ double profile_total(const struct profile *profile, unsigned value);
 typedef ARRAY(uint32_t) frame_list;
 /* Replaces `frames` with the stack's frame IDs, root first. */
 void profile_stack_frames(const struct profile *profile, uint32_t stack, frame_list *frames);
+/* The same for a format that has no empty stack: that gets frame 0, which reads [unknown]. */
+void profile_line_frames(const struct profile *profile, uint32_t stack, frame_list *frames);

@@ -1,6 +1,7 @@
 #include "session/frames.h"
 
 #include "base/text.h"
+#include "symbols/kallsyms.h"
 
 struct named_address {
 	struct {
@@ -166,18 +167,12 @@ static bool is_tracing(const char *name)
 	static const char *const prefixes[] = {
 		"bpf_trace_run", "__bpf_trace_", "__traceiter_", "perf_trace_", "perf_syscall_",
 	};
-	enum {
-		TAG_DIGITS = 16
-	};
 
-	/* A loaded program, as against the kernel's own bpf_prog_load() and the like. */
-	if (text_starts_with(name, "bpf_prog_"))
-		return strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == TAG_DIGITS;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		if (text_starts_with(name, prefixes[i]))
 			return true;
 	}
-	return false;
+	return kallsyms_is_bpf_program(name);
 }
 
 void frame_namer_add_kernel(struct frame_namer *namer, const struct raw_stack *stack,

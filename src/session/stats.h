@@ -27,7 +27,7 @@ struct session_stats {
 
 	uint64_t throttles;	       /* times that the kernel paused an event */
 	uint64_t mapping_records_lost; /* some frames may lack names for it */
-	uint64_t tasks_not_followed;   /* descendants or waiting threads, for lack of room */
+	uint64_t tasks_not_followed;   /* descendants, waits or system calls with no room */
 	uint64_t hits_missed; /* by any task on the machine; in lost[] if all are targets */
 	uint64_t drains;
 	uint64_t table_pages_built;

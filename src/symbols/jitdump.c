@@ -22,7 +22,7 @@ enum {
 
 static void read_header(struct jitdump *dump, int fd)
 {
-	uint8_t header[FILE_HEADER_SIZE];
+	uint8_t header[FILE_HEADER_SIZE] = { 0 };
 	struct cursor in = cursor_over(header, sizeof(header));
 
 	if (!file_read_at(fd, 0, header, sizeof(header)))

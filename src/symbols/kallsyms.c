@@ -12,6 +12,7 @@ enum {
 	/* Older x86 kernels list several hundred per-CPU variables before their code. */
 	TEXT_START_USUALLY_WITHIN = 1 << 10,
 	TEXT_START_WITHIN = 128 << 10,
+	BPF_TAG_DIGITS = 16,
 };
 
 struct entry {
@@ -68,6 +69,12 @@ const char *kallsyms_function_of(const char *name)
 	bool is_preamble = text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_");
 
 	return is_preamble ? name + strlen("__pfx_") : name;
+}
+
+bool kallsyms_is_bpf_program(const char *name)
+{
+	return text_starts_with(name, "bpf_prog_") &&
+	       strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == BPF_TAG_DIGITS;
 }
 
 bool kallsyms_may_be_poor_alias(const char *name)

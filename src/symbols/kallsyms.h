@@ -29,5 +29,7 @@ uint64_t kallsyms_read_text_start(int fd);
 
 /* The name itself, unless it marks the checks or padding that come before a function. */
 const char *kallsyms_function_of(const char *name);
+/* A loaded program, as against the kernel's own bpf_prog_load() and the like. */
+bool kallsyms_is_bpf_program(const char *name);
 /* Whether it is of a kind that often shares its address with a better name. */
 bool kallsyms_may_be_poor_alias(const char *name);

@@ -211,13 +211,10 @@ static void check_modules(struct kernel_names *kernel)
 
 static bool is_bpf(const char *name)
 {
-	const char *tag = name + strlen("bpf_prog_");
-
-	/* The kernel has functions of its own with these prefixes, but none with an ID after. */
-	if (text_starts_with(name, "bpf_prog_"))
-		return strspn(tag, "0123456789abcdef") == 16;
-	return text_starts_with(name, "bpf_trampoline_") &&
-	       strspn(name + strlen("bpf_trampoline_"), "0123456789");
+	/* The kernel has functions of its own with this prefix, but none with an ID after. */
+	return kallsyms_is_bpf_program(name) ||
+	       (text_starts_with(name, "bpf_trampoline_") &&
+		strspn(name + strlen("bpf_trampoline_"), "0123456789"));
 }
 
 /* "name+0x1f/0x80 [module]", or a bare number for an address that the kernel does not know. */

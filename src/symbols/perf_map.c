@@ -39,11 +39,6 @@ static uint64_t fingerprint(int fd, uint64_t end)
 	return file_read_at(fd, end - size, text, size) ? hash_bytes(text, size) : 0;
 }
 
-static uint64_t modified_ns(const struct stat *status)
-{
-	return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
-}
-
 void perf_map_read(struct perf_map *map, int fd)
 {
 	struct stat status;
@@ -53,7 +48,7 @@ void perf_map_read(struct perf_map *map, int fd)
 		return;
 	same_file = status.st_dev == map->seen.st_dev && status.st_ino == map->seen.st_ino;
 	if (same_file && status.st_size == map->seen.st_size &&
-	    modified_ns(&status) == modified_ns(&map->seen))
+	    timespec_ns(status.st_mtim) == timespec_ns(map->seen.st_mtim))
 		return;
 	/* V8 appends, but the JVM writes the whole file anew each time. */
 	if (!same_file || status.st_size <= map->seen.st_size ||
@@ -82,7 +77,7 @@ static const char *reason_to_refuse(const struct stat *status, const struct proc
 		return "it is a hard link to another file";
 	if (status->st_uid != process->uid && status->st_uid != 0)
 		return "it belongs to neither the process's user nor root";
-	if (modified_ns(status) + CLOCK_SLACK_NS < process->start_ns)
+	if (timespec_ns(status->st_mtim) + CLOCK_SLACK_NS < process->start_ns)
 		return "it is older than the process";
 	return NULL;
 }
@@ -103,7 +98,7 @@ int perf_map_open(const struct process_handle *process, const char **refusal)
 	if (path_fd < 0 || fstat(path_fd, &status) < 0)
 		return -1;
 	/* By then the pid, and with it the path, may have been another process's. */
-	if (process->retired_ns && modified_ns(&status) > process->retired_ns)
+	if (process->retired_ns && timespec_ns(status.st_mtim) > process->retired_ns)
 		return -1;
 	*refusal = reason_to_refuse(&status, process);
 	if (*refusal)

@@ -58,39 +58,25 @@ size_t dwarf_file_memory(const struct dwarf_file *file)
 	return memory + (file->info ? section_reader_memory(file->info) : 0);
 }
 
-static struct cursor read_more(struct dwarf_file *file, struct unit_header *header, uint8_t *bytes,
-			       size_t size)
-{
-	struct cursor in = cursor_over(bytes, size);
-
-	if (!section_reader_read(file->info, header->offset + header->header_size, bytes, size))
-		cursor_fail(&in);
-	header->header_size += size;
-	return in;
-}
-
 bool dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset, struct unit_header *header)
 {
-	uint8_t bytes[MAX_HEADER_SIZE], type = UNIT_TYPE_COMPILE;
-	uint64_t length;
-	struct cursor in;
+	uint64_t length, total = file->info ? section_reader_size(file->info) : 0;
+	uint8_t bytes[MAX_HEADER_SIZE] = { 0 }, type = UNIT_TYPE_COMPILE;
+	size_t size = offset < total ? MIN(total - offset, sizeof(bytes)) : 0;
+	struct cursor in = cursor_over(bytes, size);
 
 	*header = (struct unit_header){ .offset = offset, .offset_size = 4 };
-	if (!file->info)
+	if (!size || !section_reader_read(file->info, offset, bytes, size))
 		return false;
-	in = read_more(file, header, bytes, 4);
 	length = cursor_u32(&in);
 	if (length == UINT32_MAX) {
-		in = read_more(file, header, bytes, 8);
 		length = cursor_u64(&in);
 		header->offset_size = 8;
 	}
-	if (in.failed || length > section_reader_size(file->info) - offset - header->header_size)
+	if (length > total - offset - in.at)
 		return false;
-	header->size = header->header_size + length;
-	in = read_more(file, header, bytes, 2);
+	header->size = in.at + length;
 	header->version = cursor_u16(&in);
-	in = read_more(file, header, bytes, header->offset_size + (header->version >= 5 ? 2 : 1));
 	if (header->version >= 5) {
 		type = cursor_u8(&in);
 		header->address_size = cursor_u8(&in);
@@ -98,6 +84,7 @@ bool dwarf_file_unit_at(struct dwarf_file *file, uint64_t offset, struct unit_he
 	header->abbreviations = cursor_uint(&in, header->offset_size);
 	if (header->version < 5)
 		header->address_size = cursor_u8(&in);
+	header->header_size = in.at;
 	header->is_ordinary = type == UNIT_TYPE_COMPILE || type == UNIT_TYPE_PARTIAL;
 	return !in.failed && header->version >= 2 && header->version <= 5 &&
 	       header->size >= header->header_size;

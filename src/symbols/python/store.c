@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/cursor.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "base/writer.h"
 #include "python.h"
 #include "symbols/python/lines.h"
@@ -55,16 +56,13 @@ void python_store_destroy(struct python_store *store)
 
 static void write_code_point(struct writer *out, uint32_t code)
 {
-	unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+	char bytes[4];
 
-	if (!code || (code >= 0xd800 && code <= 0xdfff) || code > 0x10ffff) {
-		/* Python keeps a path's undecodable bytes as U+DC80 to U+DCFF. */
-		writer_char(out, (char)(code >= 0xdc80 && code <= 0xdcff ? code : '?'));
-		return;
-	}
-	writer_char(out, (char)(more ? 0xff80 >> more | code >> 6 * more : code));
-	while (more--)
-		writer_char(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
+	/* Python keeps a path's undecodable bytes as U+DC80 to U+DCFF. */
+	if (code >= 0xdc80 && code <= 0xdcff)
+		writer_char(out, (char)code);
+	else
+		writer_bytes(out, bytes, text_encode(code ?: '?', bytes));
 }
 
 /* NULL unless the text lies within the buffer. */
