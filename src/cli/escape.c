@@ -13,6 +13,7 @@
 #include "base/writer.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "elf/debuginfod.h"
 #include "tui/rescue.h"
 
 /*
@@ -45,26 +46,42 @@ static int relay_signal(const struct watch *watch, uint64_t deadline)
 	return (int)info.ssi_signo;
 }
 
-static void *run(void *context)
+static void quit(const struct watch *watch)
 {
-	const struct watch *watch = context;
-	uint64_t patient_until;
-
-	relay_signal(watch, UINT64_MAX);
-	patient_until = clock_monotonic() + PATIENCE_NS;
-	while (relay_signal(watch, patient_until))
-		continue;
-	if (isatty(STDERR_FILENO))
-		console_print(
-			"still busy; another Ctrl-C quits, and loses what is not yet written");
-	while (relay_signal(watch, UINT64_MAX) != SIGINT)
-		continue;
 	if (watch->child >= 0)
 		syscall(SYS_pidfd_send_signal, watch->child, SIGKILL, NULL, 0);
 	rescue_terminal();
 	console_print("interrupted again, so what was not yet written is lost");
 	/* An output has no name until it is whole, so there is nothing to remove. */
 	_exit(EXIT_FAILED);
+}
+
+static void *run(void *context)
+{
+	const struct watch *watch = context;
+	/* Only someone who has been warned may lose a profile. A script may just repeat its signal.
+	 */
+	bool can_warn = isatty(STDERR_FILENO);
+
+	for (relay_signal(watch, UINT64_MAX);;) {
+		uint64_t patient_until = clock_monotonic() + PATIENCE_NS;
+		bool fetches;
+
+		while (relay_signal(watch, patient_until))
+			continue;
+		fetches = debuginfod_is_wanted();
+		if (can_warn)
+			console_print("still busy; another Ctrl-C %s",
+				      fetches ? "goes on without debuginfod"
+					      : "quits, and loses what is not yet written");
+		while (relay_signal(watch, UINT64_MAX) != SIGINT)
+			continue;
+		if (fetches)
+			debuginfod_give_up();
+		else if (can_warn)
+			quit(watch);
+	}
+	return NULL;
 }
 
 static bool start_thread(struct watch *watch)

@@ -1,6 +1,21 @@
 #include "elf/debuginfod.h"
 
+#include <stdatomic.h>
+
 #include "base/alloc.h"
+
+/* Process-wide, as the Ctrl-C that clears it is. */
+static atomic_bool is_wanted;
+
+bool debuginfod_is_wanted(void)
+{
+	return is_wanted;
+}
+
+void debuginfod_give_up(void)
+{
+	is_wanted = false;
+}
 
 #if HAVE_DEBUGINFOD
 
@@ -17,6 +32,7 @@ struct debuginfod {
 	const struct log *log;
 	uint64_t paused_until;
 	DYNLIB_POINTER(debuginfod_begin);
+	DYNLIB_POINTER(debuginfod_set_progressfn);
 	DYNLIB_POINTER(debuginfod_find_debuginfo);
 	DYNLIB_POINTER(debuginfod_end);
 };
@@ -26,6 +42,7 @@ struct debuginfod *debuginfod_create(const struct log *log, struct error *err)
 	AUTO_FREE struct debuginfod *client = xcalloc(1, sizeof(*client));
 	const struct dynlib_symbol symbols[] = {
 		DYNLIB_SYMBOL(client, debuginfod_begin),
+		DYNLIB_SYMBOL(client, debuginfod_set_progressfn),
 		DYNLIB_SYMBOL(client, debuginfod_find_debuginfo),
 		DYNLIB_SYMBOL(client, debuginfod_end),
 	};
@@ -40,7 +57,14 @@ struct debuginfod *debuginfod_create(const struct log *log, struct error *err)
 	if (dynlib_load("libdebuginfod.so.1", symbols, ARRAY_SIZE(symbols), err) < 0)
 		return NULL;
 	client->log = log;
+	is_wanted = true;
 	return TAKE_PTR(client);
+}
+
+/* The library asks about once a second. */
+static int should_stop(UNUSED debuginfod_client *connection, UNUSED long done, UNUSED long total)
+{
+	return !is_wanted;
 }
 
 struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id)
@@ -49,19 +73,22 @@ struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id)
 	debuginfod_client *connection;
 	int fd;
 
-	if (clock_monotonic() < client->paused_until)
+	if (!is_wanted || clock_monotonic() < client->paused_until)
 		return NULL;
 	/* A connection that was kept would keep its sockets too. */
 	connection = client->debuginfod_begin();
 	if (!connection)
 		alloc_fail();
+	/* Ours would replace the library's progress display. */
+	if (!getenv(DEBUGINFOD_PROGRESS_ENV_VAR))
+		client->debuginfod_set_progressfn(connection, should_stop);
 	log_debug(client->log, "asking debuginfod for %s", build_id);
 	fd = client->debuginfod_find_debuginfo(connection, (const unsigned char *)build_id, 0,
 					       &path);
 	client->debuginfod_end(connection);
 	if (fd >= 0)
 		return binary_from_fd(fd, path, NULL);
-	if (fd != -ENOENT && fd != -EFBIG) {
+	if (is_wanted && fd != -ENOENT && fd != -EFBIG) {
 		log_warning(client->log, "cannot fetch debug files from DEBUGINFOD_URLS: %s",
 			    strerror(-fd));
 		client->paused_until = clock_monotonic() + PAUSE_AFTER_FAILURE_NS;

@@ -12,3 +12,8 @@ void debuginfod_destroy(struct debuginfod *client);
 
 /* Blocks until the file has come. NULL if no server has it. The caller checks its build ID. */
 struct binary *debuginfod_fetch(struct debuginfod *client, const char *build_id);
+
+/* Whether a client was created, and has not been told to give up. Any thread may call these two. */
+bool debuginfod_is_wanted(void);
+/* Ends the download that is under way, and starts no other. */
+void debuginfod_give_up(void);

@@ -1,5 +1,8 @@
-"""Ctrl-C while naming waits for a debuginfod server that never answers."""
+"""Ctrl-C in a run that cannot end: a server never answers, or a file or pipe blocks."""
 
+import fcntl
+import os
+import select
 import signal
 import socket
 import time
@@ -8,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.product import Folded
 from support.scenes import FOREVER_MS, start_profiler, wait_until
-from support.symbols import debuginfod_environment, split_debug
+from support.symbols import build_id, debuginfod_environment, split_debug
 from support.terminal import terminal  # noqa: F401
 from support.workloads import build
 
@@ -34,8 +37,18 @@ def environment(silent, tmp_path):
 
 def interrupt_until_it_ends(process):
     wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None, 30)
-    assert process.returncode == 1
-    assert "interrupted again" in process.communicate(timeout=30)[1]
+    output, errors = process.communicate(timeout=30)
+    assert process.returncode == 0, errors
+    return output
+
+
+@pytest.fixture
+def unread_pipe(tmp_path):
+    """The reading end of tmp_path/pipe.svg, which is too small for a graph."""
+    os.mkfifo(tmp_path / "pipe.svg")
+    with open(os.open(tmp_path / "pipe.svg", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+        yield reader
 
 
 def is_running(pid):
@@ -45,19 +58,11 @@ def is_running(pid):
         return False
 
 
-def test_a_second_ctrl_c_ends_the_run_and_its_command(app, silent, environment, processes,
-                                                      tmp_path):
-    results = tmp_path / "results"
-    results.mkdir()
-    (results / "old.svg").write_text("old")
-    profiler = start_profiler(
-        processes, "-U", "--debuginfod", "-o", "old.svg", "-o", "new.html", "--", "sh", "-c",
-        f"echo $$; exec {app} {FOREVER_MS}", env=environment, cwd=results)
-    command = int(profiler.stdout.readline())
+def test_a_second_ctrl_c_writes_the_profile_without_debuginfod(app, silent, environment, processes):
+    profiler = start_profiler(processes, "-f", "-U", "--debuginfod", "-p",
+                              processes.start(app, FOREVER_MS).pid, env=environment)
     with silent.accept()[0]:
-        interrupt_until_it_ends(profiler)
-    wait_until(lambda: not is_running(command))
-    assert {path.name: path.read_text() for path in results.iterdir()} == {"old.svg": "old"}
+        assert Folded(interrupt_until_it_ends(profiler)).share("[app];[app]") > 90
 
 
 def test_a_double_press_keeps_the_profile(app, silent, environment, processes):
@@ -80,12 +85,33 @@ def test_a_second_ctrl_c_ends_the_agent(app, silent, environment, processes, tmp
         interrupt_until_it_ends(agent)
 
 
-def test_top_offers_the_way_out_and_restores_the_terminal(app, silent, environment, processes,
-                                                          terminal):  # noqa: F811
-    settings = [f"{name}={value}" for name, value in environment.items() if "DEBUGINFOD" in name]
-    terminal.start("top", "--debuginfod", "-p", processes.start(app, FOREVER_MS).pid,
-                   env=["no_proxy=*", *settings], size=(200, 24))
-    with silent.accept()[0]:
-        terminal.press("C-c").expect("another Ctrl-C quits")
-        assert terminal.press("C-c").restored_exit_code() == 1
+def test_no_number_of_signals_costs_a_script_its_profile(app, unread_pipe, processes, tmp_path):
+    profiler = start_profiler(processes, "-o", tmp_path / "pipe.svg", "-d", 0.3, "-p",
+                              processes.start(app, FOREVER_MS).pid)
+    wait_until(lambda: select.select([unread_pipe], [], [], 0)[0])
+    for _ in range(9):
+        profiler.send_signal(signal.SIGINT)
+        time.sleep(0.5)
+    os.set_blocking(unread_pipe.fileno(), True)
+    assert unread_pipe.read().endswith(b"</svg>\n")
+    assert profiler.wait(timeout=30) == 0
+
+
+@pytest.mark.parametrize("words", [("record", "-o", "old.svg"), ("top",)])
+def test_on_a_terminal_ctrl_c_quits_a_stuck_run(words, app, terminal, tmp_path):  # noqa: F811
+    # Opening this waits for ever, as on a file server that is down.
+    cached = tmp_path / "cache" / build_id(app) / "debuginfo"
+    cached.parent.mkdir(parents=True)
+    os.mkfifo(cached)
+    (tmp_path / "old.svg").write_text("old")
+    terminal.start(*words, "--debuginfod", "--", "sh", "-c",
+                   f"trap '' INT; echo $$ >pid; exec {app} {FOREVER_MS}", size=(200, 24),
+                   env=[f"DEBUGINFOD_URLS=file://{tmp_path}/none",
+                        f"DEBUGINFOD_CACHE_PATH={tmp_path}/cache"])
+    wait_until((tmp_path / "cache" / "cache_clean_interval_s").exists)
+    terminal.press("C-c").expect("another Ctrl-C goes on without debuginfod")
+    terminal.press("C-c").expect("another Ctrl-C quits")
+    assert terminal.press("C-c").restored_exit_code() == 1
     terminal.expect("interrupted again")
+    wait_until(lambda: not is_running(int((tmp_path / "pid").read_text())))
+    assert (tmp_path / "old.svg").read_text() == "old"
