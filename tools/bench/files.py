@@ -50,7 +50,7 @@ def measure(commands: list[Command], runs: int) -> list[Cost]:
 def print_row(what: str, ratio: float, bound: float, at_least: bool = False) -> None:
     met = ratio >= bound if at_least else ratio <= bound
     target = f"{'at least' if at_least else 'at most'} {bound:g}"
-    print(f"  {what:<44}{ratio:8.2f}   {target}: {'met' if met else 'MISSED'}", flush=True)
+    print(f"  {what:<44}{ratio:8.3f}   {target}: {'met' if met else 'MISSED'}", flush=True)
 
 
 def bench_collapse(binary: Path, folder: Path, runs: int, scale: float) -> None:

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from tools.bench.running_agent import MB, map_bytes
+
 Words = Sequence[object]
-MB = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,10 @@ def measure(command: Words, output: Path, seconds: float = 0) -> Cost:
     """Runs it to its end, or for `seconds` and then sends SIGINT."""
     with output.open("wb") as out:
         process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL)
+    maps = 0
     if seconds:
         time.sleep(seconds)
+        maps = map_bytes(process.pid)
         os.kill(process.pid, signal.SIGINT)
     start = time.perf_counter()
     _, status, usage = os.wait4(process.pid, 0)
@@ -65,7 +68,7 @@ def measure(command: Words, output: Path, seconds: float = 0) -> Cost:
         raise SystemExit(f"{' '.join(map(str, command))}: exit code {process.returncode}")
     return Cost(cpu_seconds=usage.ru_utime + usage.ru_stime,
                 wait_seconds=time.perf_counter() - start, rss_bytes=usage.ru_maxrss << 10,
-                written_bytes=output.stat().st_size)
+                map_bytes=maps, written_bytes=output.stat().st_size)
 
 
 @dataclass(frozen=True)

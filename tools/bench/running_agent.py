@@ -1,5 +1,6 @@
 """Starts an agent, and measures it from outside."""
 
+import os
 import re
 import signal
 import subprocess
@@ -19,6 +20,19 @@ def build_program(source: Path, folder: Path, *flags: str) -> Path:
 
 def build_workload(name: str, folder: Path, *flags: str) -> Path:
     return build_program(ROOT / "tests" / "workloads" / f"{name}.c", folder, *flags)
+
+
+def map_bytes(pid: int) -> int:
+    """The memory of the BPF maps that a process has open."""
+    maps = {}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            fields = dict(re.findall(r"^(\w+):\s+(\d+)$", path.read_text(), re.M))
+        except OSError:
+            continue
+        if "map_type" in fields:
+            maps[fields["map_id"]] = int(fields["memlock"])
+    return sum(maps.values())
 
 
 @dataclass
@@ -64,16 +78,7 @@ class RunningAgent:
         folder = Path(f"/proc/{self.process.pid}")
         sizes = dict(re.findall(r"(Vm\w+):\s+(\d+) kB", (folder / "status").read_text()))
         threads = sum(int(path.read_text().split()[0]) for path in folder.glob("task/*/schedstat"))
-        descriptors = list((folder / "fdinfo").iterdir())
-        maps = {}
-        for path in descriptors:
-            try:
-                fields = dict(re.findall(r"^(\w+):\s+(\d+)$", path.read_text(), re.M))
-            except OSError:
-                continue
-            if "map_type" in fields:
-                maps[fields["map_id"]] = int(fields["memlock"])
         return Reading(time.monotonic(),
                        threads / 1e9 + self.metric('cpu_seconds_total{mode="bpf"}'),
-                       int(sizes["VmRSS"]) << 10, int(sizes["VmHWM"]) << 10, sum(maps.values()),
-                       len(descriptors))
+                       int(sizes["VmRSS"]) << 10, int(sizes["VmHWM"]) << 10,
+                       map_bytes(self.process.pid), len(os.listdir(folder / "fd")))

@@ -14,8 +14,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from tools.bench.files import print_row
-from tools.bench.profilers import MB, Bench, Words, column_medians, medians, running
-from tools.bench.running_agent import ROOT, build_program, build_workload
+from tools.bench.profilers import Bench, Words, column_medians, medians, running
+from tools.bench.running_agent import MB, ROOT, build_program, build_workload
 
 CPUS = os.cpu_count() or 1
 PYTHON_WORK = """
@@ -28,16 +28,19 @@ while True:
 """
 
 
+def stacks_probe(pid: int) -> str:
+    return f"profile:hz:999 /pid == {pid}/ {{ @[kstack, ustack] = count(); }}"
+
+
 def bench_python(bench: Bench) -> None:
     with running("/usr/bin/python3", "-c", PYTHON_WORK) as target:
         flags = ("-F", 999, "-p", target.pid)
-        probe = f"profile:hz:999 /pid == {target.pid}/ {{ @[kstack, ustack] = count(); }}"
         whole, dwarf, pointers, perf, bpftrace = medians([
             lambda: bench.bpfflame(*flags, seconds=10),
             lambda: bench.perf(*flags, "--call-graph", "dwarf", seconds=10),
             lambda: bench.bpfflame(*flags, "--unwind", "fp", "--no-python", seconds=10),
             lambda: bench.perf(*flags, "-g", seconds=10),
-            lambda: bench.bpftrace(probe, seconds=10),
+            lambda: bench.bpftrace(stacks_probe(target.pid), seconds=10),
         ], min(bench.runs, 3))
     print(f"python3, 10 s at 999 Hz\n  bpfflame: {whole}\n  perf, DWARF: {dwarf}\n"
           f"  bpfflame, frame pointers: {pointers}\n  perf -g: {perf}\n  bpftrace: {bpftrace}")
@@ -45,6 +48,37 @@ def bench_python(bench: Bench) -> None:
     print_row("wait, over perf's DWARF mode", whole.wait_seconds / dwarf.wait_seconds, 0.15)
     print_row("RSS in MB", whole.rss_bytes / MB, 30)
     print_row("CPU with --unwind fp, over perf -g", pointers.cpu_seconds / perf.cpu_seconds, 0.15)
+    print("  with no time in the interrupt on either side, the two CPU ratios are "
+          f"{(whole.cpu_seconds - whole.bpf_seconds) / dwarf.cpu_seconds:.3f} and "
+          f"{(pointers.cpu_seconds - pointers.bpf_seconds) / perf.cpu_seconds:.3f}")
+
+
+def bench_interrupts(bench: Bench) -> None:
+    """The one measure of time in the kernel that is the same for every tool."""
+    work = build_workload("costs", bench.folder, "-fno-omit-frame-pointer")
+    with subprocess.Popen([work, "gaps"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as target:
+
+        def percent_under(command: Words) -> float:
+            assert target.stdin and target.stdout
+            with running(*command):
+                # The first two seconds let the profiler start and warm up.
+                target.stdin.write(b"123")
+                return [float(target.stdout.readline()) for _ in range(3)][-1]
+
+        flags = ("-F", 999, "-p", target.pid)
+        ours = (bench.binary, "-f", *flags)
+        perf = ("perf", "record", "-N", "-B", "-o", bench.folder / "perf.data", *flags)
+        tools: dict[str, Words] = {
+            "bpfflame": ours, "perf, DWARF": (*perf, "--call-graph", "dwarf"),
+            "bpfflame, frame pointers": (*ours, "--unwind", "fp", "--no-python"),
+            "perf -g": (*perf, "-g"), "bpftrace": ("bpftrace", "-e", stacks_probe(target.pid))}
+        alone, *others = column_medians([
+            [percent_under(command) for command in (["true"], *tools.values())]
+            for _ in range(bench.runs)])
+    print(f"30 frames at 999 Hz, the target's time lost to interrupts beyond its own {alone:.2f}%")
+    for name, percent in zip(tools, others):
+        print(f"  {name}: {percent - alone:.2f}%")
 
 
 def figure_from(command: Words, profiler: AbstractContextManager[object], settle: float) -> float:
@@ -147,8 +181,9 @@ def bench_scaling(bench: Bench) -> None:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    "python": bench_python, "sample": bench_sample, "start": bench_start,
-    "slowdown": bench_slowdown, "switches": bench_switches, "scaling": bench_scaling,
+    "python": bench_python, "interrupts": bench_interrupts, "sample": bench_sample,
+    "start": bench_start, "slowdown": bench_slowdown, "switches": bench_switches,
+    "scaling": bench_scaling,
 }
 
 
