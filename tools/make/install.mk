@@ -66,7 +66,7 @@ static:
 	$(Q)$(MAKE) $(SUBMAKE_FLAGS) BUILD=$(BUILD)/static WITH_CURL=0 WITH_DEBUGINFOD=0 WITH_ZSTD=0 \
 		WITH_ISAL=0 \
 		CPPFLAGS='$(CPPFLAGS) -DSTATIC_BUILD' CFLAGS='$(STATIC_CFLAGS)' LDLIBS='$$(STATIC_LIBS)' \
-		LDFLAGS='$(LDFLAGS) -static -s -Wl,--gc-sections' all
+		LDFLAGS='$(LDFLAGS) -static -s -Wl,--gc-sections,-T,tools/package/static.ld' all
 
 deb: all generated
 	$(Q)rm -rf $(BUILD)/deb
