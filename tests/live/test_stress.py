@@ -150,7 +150,7 @@ def test_a_closed_pipe_is_one_line_and_the_other_outputs_are_written(tmp_path):
 @pytest.mark.parametrize("megabytes", [12, 16, 24, 32, 48, 96])
 def test_too_little_memory_gives_a_true_profile_or_one_line(megabytes):
     limit = (need_program("prlimit"), f"--as={megabytes << 20}")
-    result = bpfflame("-f", "--", build("spin.c"), 100, prefix=limit, code=None)
+    result = bpfflame("-f", "--", build("spin.c"), 500, prefix=limit, code=None)
     if result.returncode == 0:
         assert Folded(result.stdout).count("main;a;b") > 5
     else:

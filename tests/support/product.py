@@ -37,6 +37,10 @@ def has_run(frames, run):
     return f";{run};" in ";" + ";".join(frames) + ";"
 
 
+def matches(frames, match):
+    return match(frames) if callable(match) else has_run(frames, match)
+
+
 class Folded:
     """Folded text, as a dict from a tuple of frames to a count."""
 
@@ -52,14 +56,15 @@ class Folded:
 
     def count(self, match):
         """`match` is a run of frames, as "main;a;b", or a predicate on a stack's frames."""
-        test = match if callable(match) else lambda frames: has_run(frames, match)
-        return sum(count for frames, count in self.stacks.items() if test(frames))
+        return sum(count for frames, count in self.stacks.items() if matches(frames, match))
 
     def share(self, match, of=None):
         """The percentage of all samples, or of those that match `of`."""
         whole = self.total if of is None else self.count(of)
         assert whole, f"no samples match {of}:\n{self}"
-        return 100 * self.count(match) / whole
+        part = self.count(match) if of is None else self.count(
+            lambda frames: matches(frames, match) and matches(frames, of))
+        return 100 * part / whole
 
     def __repr__(self):
         heaviest = sorted(self.stacks.items(), key=lambda item: -item[1])[:25]
