@@ -76,6 +76,9 @@ FACTS = [
     "offsetof(PERL_CONTEXT, blk_eval.retop) == offsetof(PERL_CONTEXT, blk_sub.retop)",
     "sizeof(((PERL_SI *)0)->si_cxix) == 4",
     "offsetof(COP, cop_seq) == offsetof(COP, STATEMENT_FILE) + 12",
+    "offsetof(XPVCV, xcv_start_u) == offsetof(XPVCV, xcv_stash) + 8",
+    "offsetof(OP, op_targ) + sizeof(PADOFFSET) == 32 && offsetof(OP, op_flags) == 34",
+    "MAXO <= 512",
     "offsetof(SV, sv_flags) == 12 && offsetof(SV, sv_u) == 16",
     "offsetof(HEK, hek_len) == 4 && offsetof(HEK, hek_key) == 8",
     "offsetof(struct xpvhv_aux, xhv_name_u) == 0",
@@ -91,7 +94,7 @@ LAST_FIELDS = [
 
 
 def assertions() -> str:
-    constants = re.findall(r"PERL_((?:CX|CV|SV|HV)\w+) = (\w+),", CONTRACT.read_text())
+    constants = re.findall(r"PERL_((?:CX|CV|SV|HV|OA_)\w+) = (\w+),", CONTRACT.read_text())
     facts = FACTS + [f"{name} == {value}" for name, value in constants]
     return "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
 

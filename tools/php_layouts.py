@@ -64,10 +64,11 @@ CONSTANTS = {
 FRAME = {"opline": 0, "return_value": 16, "func": 24, "This.value": 32, "This.u1.type_info": 40,
          "prev_execute_data": 48}
 
-# What the walker takes for granted. It reads a function as far as its file.
+# What the walker takes for granted. It reads a function as far as its start line.
 FACTS = [
     "sizeof(((zend_generator *)0)->node.child.ONLY_CHILD) == 8",
-    "offsetof(zend_function, type) == 0 && offsetof(zend_op_array, filename) + 8 <= 256",
+    "offsetof(zend_function, type) == 0 && offsetof(zend_op_array, line_start) + 4 <= 256",
+    "offsetof(zend_op_array, line_start) == offsetof(zend_op_array, filename) + 8",
     "offsetof(zend_op_array, last) < offsetof(zend_op_array, filename)",
     "offsetof(zend_op_array, opcodes) < offsetof(zend_op_array, filename)",
     "offsetof(zend_internal_function, handler) < offsetof(zend_op_array, filename)",

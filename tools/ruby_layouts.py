@@ -78,6 +78,7 @@ CONSTANTS = {
     "BODY_CODE": "body(iseq_encoded) / 8",
     "BODY_PATH": "body(location.pathobj) / 8",
     "BODY_LABEL": "body(location.label) / 8",
+    "BODY_START_LINE": "body(location.first_lineno) / 8",
     "BODY_CODE_SIZE": "body(iseq_size)",
     "SVAR_METHOD": "word(struct vm_svar, cref_or_me)",
     "METHOD_DEFINITION": "word(rb_method_entry_t, def)",
@@ -104,6 +105,7 @@ CONSTANTS = {
 FACTS = [
     ("1", "VM_ENV_DATA_INDEX_ME_CREF == -2 && VM_ENV_DATA_INDEX_SPECVAL == -1"),
     ("1", "body(insns_info.succ_index_table) < 152"),
+    ("1", "sizeof(((rb_iseq_location_t *)0)->first_lineno) == (VERSION == 301 ? 8 : 4)"),
     ("VERSION == 301", "RSTRING_EMBED_LEN_MASK == 31 << 14"),
     ("VERSION == 302", "word(struct RString, as.embed.len) == 2 && SHAPE_FLAG_SHIFT == 32"),
     ("VERSION == 302", "RCLASS_EXT_EMBEDDED && offsetof(rb_shape_t, parent_id) % 8 == 4"),

@@ -75,15 +75,16 @@ WALK_INLINE __u64 function_at_line(const struct runtime_call *call, __u64 id, __
 }
 
 /*
- * The side stack's word for the function whose parts have been set. `kind` is the runtime's own,
- * and part of the ID.
+ * The side stack's word for the function whose parts and start line have been set. `kind` is the
+ * runtime's own. The ID covers all of these, since a file's closures differ only in their lines.
  */
 WALK_INLINE __u64 function_word(const struct runtime_call *call, struct function_scratch *function,
 				__u16 kind, __u64 line)
 {
 	__u64 id = hash_mix(function->hashes[FUNCTION_OWNER], kind);
 
-	id = hash_mix(hash_mix(id, 0), function->hashes[FUNCTION_NAME]);
+	id = hash_mix(hash_mix(id, (__u32)function->record.start_line),
+		      function->hashes[FUNCTION_NAME]);
 	id = side_id(hash_mix(hash_mix(id, 0), function->hashes[FUNCTION_FILE]));
 	if (runtime_id_is_new(call, id)) {
 		function->record.header.kind = kind;

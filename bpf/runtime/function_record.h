@@ -15,6 +15,9 @@ enum function_part {
 
 struct function_record {
 	struct runtime_record header;
+	__s32 start_line; /* 0 if unknown. A string that is run can be given a negative one. */
+	__u32 padding;
+	__u64 start_address; /* what that line was read from, for a runtime that checks it later */
 	struct function_text {
 		__u64 address;
 		__u32 size;
@@ -22,4 +25,4 @@ struct function_record {
 	} texts[FUNCTION_PARTS];
 	__u8 bytes[FUNCTION_PARTS][FUNCTION_TEXT_SIZE];
 };
-ASSERT_SIZE(struct function_record, 24 + FUNCTION_PARTS * (16 + FUNCTION_TEXT_SIZE));
+ASSERT_SIZE(struct function_record, 40 + FUNCTION_PARTS * (16 + FUNCTION_TEXT_SIZE));

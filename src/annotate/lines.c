@@ -116,7 +116,9 @@ static void add_file(struct source_part *part, const struct line_cost *costs, si
 	if (file.lines.len)
 		note_change(part, path, &file, range.last);
 	rows_add(part->listing, ROW_HEADING, 0, NULL, NULL, path);
-	range = source_file_widen(&file, range, costs->start, part->tally->function.name);
+	range = source_file_widen(&file, range, costs->start,
+				  frame_kind_starts_in_body(part->tally->kind),
+				  part->tally->function.name);
 	next = range.first;
 	for (size_t i = 0; i < count; i++) {
 		add_quiet_lines(part, &file, next, costs[i].key.line);

@@ -79,7 +79,10 @@ static bool has_word(const char *line, const char *word)
 	return false;
 }
 
-/* The nearest line above that is indented less and has the last word of the function's name. */
+/*
+ * The nearest line above that is indented less and has the last word of the function's name. The
+ * line `below` comes second, since a line that calls the function has that word too.
+ */
 static uint32_t find_start(const struct source_file *file, uint32_t below, const char *name)
 {
 	const char *word = name + strlen(name);
@@ -87,13 +90,15 @@ static uint32_t find_start(const struct source_file *file, uint32_t below, const
 
 	while (word > name && is_word_character(word[-1]))
 		word--;
-	for (uint32_t number = below; *word && number && below - number < MAX_REACH; number--) {
+	if (!*word)
+		return 0;
+	for (uint32_t number = below; number && below - number < MAX_REACH; number--) {
 		const char *line = line_at(file, number);
 
-		if ((number == below || indent_of(line) < indent) && has_word(line, word))
+		if (indent_of(line) < indent && has_word(line, word))
 			return number;
 	}
-	return 0;
+	return has_word(line_at(file, below), word) ? below : 0;
 }
 
 static bool is_label(const char *text)
@@ -124,13 +129,17 @@ static uint32_t find_end(const struct source_file *file, uint32_t start, uint32_
 }
 
 struct line_range source_file_widen(const struct source_file *file, struct line_range sampled,
-				    uint32_t start, const char *name)
+				    uint32_t start, bool starts_in_body, const char *name)
 {
 	struct line_range range = { sampled.first - MIN(sampled.first - 1, CONTEXT_LINES),
 				    MIN((uint64_t)sampled.last + CONTEXT_LINES, file->lines.len) };
 
-	if (!start || start > sampled.first)
+	if (!start || start > sampled.first) {
 		start = find_start(file, sampled.first, name);
+	} else if (starts_in_body) {
+		range.first = MIN(range.first, MAX(start, 2) - 1);
+		start = find_start(file, start, name);
+	}
 	if (start && sampled.last <= file->lines.len)
 		range = (struct line_range){ start, find_end(file, start, sampled.last) };
 	range.last = MAX(range.last, sampled.last);

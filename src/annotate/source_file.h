@@ -1,6 +1,7 @@
 /* A source file's lines, made safe to show. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/stat.h>
 
@@ -29,7 +30,8 @@ struct line_range {
 
 /*
  * Widens the lines that were sampled to the whole function, going by indentation. `start` is the
- * function's first line, or 0 if it has to be found by its name.
+ * function's first line, or 0 if it has to be found by its name. With `starts_in_body`, its
+ * declaration is sought above that line.
  */
 struct line_range source_file_widen(const struct source_file *file, struct line_range sampled,
-				    uint32_t start, const char *name);
+				    uint32_t start, bool starts_in_body, const char *name);

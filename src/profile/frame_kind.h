@@ -46,6 +46,12 @@ static inline bool frame_kind_is_runtime(enum frame_kind kind)
 	return frame_kind_is_jit(kind) || frame_kind_is_script(kind);
 }
 
+/* Whether a function's start line is that of its first statement, below its declaration. */
+static inline bool frame_kind_starts_in_body(enum frame_kind kind)
+{
+	return kind == FRAME_JAVA || kind == FRAME_PERL;
+}
+
 #define FRAME_NAME_TRUNCATED "[truncated]"
 #define FRAME_NAME_LOST "[lost]"
 #define FRAME_NAME_UNSAMPLED "[unsampled]"

@@ -3,6 +3,7 @@
 #include "base/writer.h"
 
 struct stored_function {
+	uint32_t start_line;
 	uint16_t kind;
 	uint16_t sizes[FUNCTION_PARTS];
 	char texts[]; /* one after another, each with a NUL */
@@ -12,11 +13,12 @@ void function_learn(struct runtime_attachment *attachment, const struct runtime_
 		    size_t size, struct name_feed *feed)
 {
 	const struct function_record *record = (const void *)header;
-	struct stored_function stored = { header->kind, { 0 } };
+	struct stored_function stored = { .kind = header->kind };
 	AUTO(writer_deinit) struct writer out = { 0 };
 
 	if (size < sizeof(*record))
 		return;
+	stored.start_line = MAX(record->start_line, 0);
 	for (int part = 0; part < FUNCTION_PARTS; part++)
 		stored.sizes[part] = MIN(record->texts[part].size, FUNCTION_TEXT_SIZE);
 	writer_bytes(&out, &stored, sizeof(stored));
@@ -47,6 +49,7 @@ bool function_find(struct name_store *store, enum runtime_id runtime, uint64_t w
 		return false;
 	names->kind = stored->kind;
 	names->line = word >> SIDE_ID_BITS & SIDE_POSITION_MASK;
+	names->start_line = stored->start_line;
 	text = stored->texts;
 	for (int part = 0; part < FUNCTION_PARTS; part++) {
 		names->texts[part] = text;
@@ -54,4 +57,13 @@ bool function_find(struct name_store *store, enum runtime_id runtime, uint64_t w
 		text += stored->sizes[part] + 1;
 	}
 	return true;
+}
+
+void function_add_frame(struct frames *frames, const struct function_names *found, const char *name,
+			const char *file, enum frame_kind language)
+{
+	struct symbol_frame *frame =
+		runtime_add_function(frames, name, file, found->line, language);
+
+	frame->start_line = found->start_line;
 }

@@ -39,6 +39,8 @@ struct runtime_namer *runtime_namer_create(struct name_feed *feed,
 		TABLE_OF(struct memo, key),
 	};
 
+	if (feed && options->detail == DETAIL_ALL)
+		name_feed_ask_for_start_lines(feed);
 	return xmemdup(&namer, sizeof(namer));
 }
 

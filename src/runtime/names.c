@@ -32,6 +32,7 @@ struct name_feed {
 	name_list names;
 	size_t bytes, limit;
 	size_t bytes_since_resending;
+	bool wants_start_lines;
 	bool has_dropped;
 	bool has_refused;	     /* for lack of memory, since the feed was last emptied */
 	size_t put_by[SOURCE_SLOTS]; /* bytes since then, by a hash of the pid */
@@ -81,6 +82,16 @@ void name_feed_destroy(struct name_feed *feed)
 	pthread_cond_destroy(&feed->advanced);
 	pthread_mutex_destroy(&feed->lock);
 	free(feed);
+}
+
+void name_feed_ask_for_start_lines(struct name_feed *feed)
+{
+	feed->wants_start_lines = true;
+}
+
+bool name_feed_wants_start_lines(const struct name_feed *feed)
+{
+	return feed->wants_start_lines;
 }
 
 void name_feed_set_source(struct name_feed *feed, uint32_t pid)

@@ -30,6 +30,9 @@ struct name_feed *name_feed_create(size_t limit);
 void name_feed_destroy(struct name_feed *feed);
 DEFINE_AUTO_PTR(name_feed, name_feed_destroy)
 
+/* Call it before names are learnt. Some runtimes must read more to know a function's start line. */
+void name_feed_ask_for_start_lines(struct name_feed *feed);
+bool name_feed_wants_start_lines(const struct name_feed *feed);
 /* Says which process the next names are of. When memory is short, one that sends many gives way. */
 void name_feed_set_source(struct name_feed *feed, uint32_t pid);
 /* Copies the bytes. They replace any that the key had. */

@@ -113,13 +113,17 @@ struct runtime {
 	enum splice_role (*role)(const struct native_frame *frame);
 };
 
-/* For `name_frame`: adds a frame that reads `function (file)`, or `(file:line)` unless that is 0.
+/*
+ * For `name_frame`: adds a frame that reads `function (file)`, or `(file:line)` unless that is 0.
+ * It returns the frame, for the caller to set the function's start line.
  */
-static inline void runtime_add_function(struct frames *frames, const char *function,
-					const char *file, uint32_t line, enum frame_kind language)
+static inline struct symbol_frame *runtime_add_function(struct frames *frames, const char *function,
+							const char *file, uint32_t line,
+							enum frame_kind language)
 {
 	struct symbol_frame *frame = frames_add(frames, function, language);
 
 	frame->file = frames_keep(frames, xstrdup(file));
 	frame->line = line;
+	return frame;
 }

@@ -35,7 +35,10 @@ struct perl_process {
 	struct runtime_variable first_interpreter, thread_key;
 	/* Whether it is the `perl` program, whose first interpreter lasts as long as it does. */
 	__u32 is_standalone;
+	__u32 statement_type; /* the type of op that begins a statement, or PERL_NO_OP_TYPE */
 };
+
+#define PERL_NO_OP_TYPE 0xffff
 
 /* A record's `kind`. A sub's owner and name are each followed by a NUL and a byte of flags. */
 enum perl_frame_kind {
@@ -63,4 +66,14 @@ enum {
 	PERL_CVf_NAMED = 0x8000,
 	PERL_SVf_OOK = 0x02000000,
 	PERL_HVhek_UTF8 = 0x01,
+	PERL_OA_CLASS_MASK = 0xf00,
+	PERL_OA_COP = 0xa00,
 };
+
+/* So are these. An op's type is the low bits of the 16 at this offset. */
+#define PERL_OP_TYPE 32
+#define PERL_OP_TYPE_MASK 0x1ff
+/* A sub's first op is this far after its package. */
+#define PERL_START_AFTER_PACKAGE 8
+/* The key that names a source file's glob has a hash, a length and "_<" before the path. */
+#define PERL_PATH_IN_KEY 10

@@ -1,5 +1,5 @@
 /*
- * Gives a frame its ID. A sub's names take nine reads, so its ID is remembered where that is safe.
+ * Gives a frame its ID. That takes ten reads for a sub, so its ID is remembered where that is safe.
  *
  * Addresses alone would not do, since a new sub often gets those of one that was freed. But Perl
  * numbers statements as it compiles them, and no two subs of one interpreter share a number.
@@ -56,6 +56,22 @@ WALK_INLINE bool perl_is_leftover(const struct runtime_call *call, const void *c
 		       PERL_FIELD(__u32, context, layout->context_depth) + 1;
 }
 
+/*
+ * Perl does not keep the line of the word `sub`, so a sub's start line is that of its first
+ * statement. There is none if the first op is of another type, as it is under the debugger.
+ */
+WALK_INLINE void perl_read_start_line(const struct runtime_call *call)
+{
+	struct perl_state *perl = perl_state_of(call);
+	const struct perl_layout *layout = perl_layout_of(call);
+	struct function_record *record = &perl->function.record;
+
+	perl_read_object(call, record->start_address, layout->statement_line + 4);
+	if ((PERL_FIELD(__u16, perl->object, PERL_OP_TYPE) & PERL_OP_TYPE_MASK) ==
+	    perl_process_of(call)->statement_type)
+		record->start_line = PERL_FIELD(__s32, perl->object, layout->statement_line);
+}
+
 /* The frame's word, or 0 for a sub's context that is not filled in yet. */
 WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *context, __u32 kind)
 {
@@ -64,7 +80,7 @@ WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *c
 	const struct function_text *texts = perl->function.record.texts;
 	__u64 file = perl_read_statement(call), id;
 
-	perl->path = 0;
+	perl->path = perl->function.record.start_line = 0;
 	if (kind != PERL_FRAME_SUB) {
 		function_clear_text(&perl->function, FUNCTION_OWNER);
 		function_clear_text(&perl->function, FUNCTION_NAME);
@@ -86,7 +102,10 @@ WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *c
 		} else if ((id = perl_recall_sub(call))) {
 			return function_at_line(call, id, perl->line);
 		}
+		perl->function.record.start_address = PERL_FIELD(
+			__u64, perl->object, layout->sub_package + PERL_START_AFTER_PACKAGE);
 		perl_read_sub_name(call);
+		perl_read_start_line(call);
 	}
 	perl_read_path(call, FRESH(perl->path) ?: perl_statement_path(call, file));
 	id = function_word(call, &perl->function, kind, 0);

@@ -4,8 +4,6 @@
 #include "runtime/perl/state.h"
 
 #define PERL_PAGE_SIZE 4096
-/* What the name of a source file's glob starts with. */
-#define PERL_FILE_GLOB_PREFIX "_<"
 
 /* The start of every scalar, sub, glob and hash. */
 struct perl_head {
@@ -116,5 +114,5 @@ WALK_INLINE __u64 perl_statement_path(const struct runtime_call *call, __u64 fil
 	if (layout->threaded)
 		return file;
 	file = runtime_read_word(call, runtime_read_word(call, file) + layout->glob_name);
-	return file + 8 + sizeof(PERL_FILE_GLOB_PREFIX) - 1;
+	return file + PERL_PATH_IN_KEY;
 }

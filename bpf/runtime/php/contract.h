@@ -11,6 +11,9 @@
 /* No field that is read lies further into a function than this. */
 #define PHP_FUNCTION_SIZE 256
 
+/* A function's start line, of 32 bits, is this far after its file. */
+#define PHP_START_AFTER_FILE 8
+
 /* Where one version keeps things, in bytes. tools/php_layouts.py has each field's definition. */
 struct php_layout {
 	__u16 version; /* 802 for 8.2 */

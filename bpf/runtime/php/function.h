@@ -97,11 +97,13 @@ WALK_INLINE __u64 php_function_word(const struct runtime_call *call)
 		php_read_string(call, FUNCTION_OWNER, class_name);
 	}
 	php_read_string(call, FUNCTION_NAME, PHP_FIELD(__u64, call, PHP_FUNCTION_NAME));
-	php->line = 0;
+	php->line = php->function.record.start_line = 0;
 	if (FRESH(php->kind) != PHP_FRAME_INTERNAL) {
 		if (runtime_config(call)->lines)
 			php_read_line(call);
 		file = PHP_FIELD(__u64, call, php_layout_of(call)->function_file);
+		php->function.record.start_line = PHP_FIELD(
+			__s32, call, php_layout_of(call)->function_file + PHP_START_AFTER_FILE);
 	}
 	php_read_string(call, FUNCTION_FILE, file);
 	return function_word(call, &php->function, php->kind, php->line);

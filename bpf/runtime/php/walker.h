@@ -37,7 +37,8 @@ WALK_INLINE bool php_read_function(const struct runtime_call *call)
 	const struct php_layout *layout = php_layout_of(call);
 
 	if (runtime_read(call, php->object,
-			 bounded_size(layout->function_file + 8, PHP_FUNCTION_SIZE),
+			 bounded_size(layout->function_file + PHP_START_AFTER_FILE + 4,
+				      PHP_FUNCTION_SIZE),
 			 php->frame.function))
 		return true;
 	return runtime_read(call, php->object,

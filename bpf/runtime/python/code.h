@@ -66,7 +66,7 @@ WALK_INLINE __u64 python_hash_lines(const struct runtime_call *call, __u64 hash)
 				    bounded_size(hashed, PYTHON_LINES_HASHED), python->lines))
 		hashed = 0;
 	python->record.lines_size = size;
-	hash = hash_mix(hash + layout->minor, (__u64)python->record.first_line << 32 | size);
+	hash = hash_mix(hash + layout->minor, size);
 	return runtime_hash((void *)python->lines_record.data, hashed, hash);
 }
 
@@ -155,7 +155,7 @@ WALK_INLINE __u64 python_identify_code(const struct runtime_call *call, __u64 ad
 				&record->name_text);
 	if (!hash || !python->file_hash)
 		return SIDE_UNREADABLE;
-	hash = hash_mix(hash_mix(hash, 0), python->file_hash);
+	hash = hash_mix(hash_mix(hash, (__u32)record->first_line), python->file_hash);
 	if (runtime_config(call)->lines) {
 		python->code_copies = PYTHON_FIELD(__u64, python->object, layout->code_copies);
 		hash = python_hash_lines(call, hash);

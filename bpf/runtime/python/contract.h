@@ -1,8 +1,8 @@
 /*
  * What CPython's walker and its half in user space agree on.
  *
- * A frame's ID is a hash of its code object's names, so every process that runs the same function
- * shares one record of them. The entry's `base` is the address of _PyRuntime.
+ * A frame's ID is a hash of its code object's names and first line, so every process that runs the
+ * same function shares one record of them. The entry's `base` is the address of _PyRuntime.
  */
 #pragma once
 

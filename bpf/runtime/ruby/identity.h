@@ -66,7 +66,7 @@ WALK_INLINE void ruby_recall_frame(const struct runtime_call *call)
 		ruby->phase = RUBY_AT_CLASS;
 }
 
-/* Sets the file of the frame's iseq, and returns the string that labels it, or 0. */
+/* Sets the file and start line of the frame's iseq, and returns the string that labels it, or 0. */
 WALK_INLINE __u64 ruby_read_iseq(const struct runtime_call *call)
 {
 	struct ruby_state *ruby = ruby_state_of(call);
@@ -74,6 +74,9 @@ WALK_INLINE __u64 ruby_read_iseq(const struct runtime_call *call)
 
 	if (!ruby_read_body(call))
 		return 0;
+	/* In 3.1 the line is a Ruby integer, whose lowest bit is a tag. */
+	ruby->function.record.start_line =
+		ruby->body[RUBY_BODY_START_LINE] >> (ruby_layout_of(call)->version == 301);
 	path = ruby->body[RUBY_BODY_PATH];
 	/* Where the path as written differs from the real one, there is an array of the two. */
 	if (path != ruby->path &&
@@ -94,7 +97,7 @@ WALK_INLINE void ruby_name_frame(const struct runtime_call *call)
 	ruby->class_path = 0;
 	if (ruby_is_c_method(ruby)) {
 		function_clear_text(&ruby->function, FUNCTION_FILE);
-		ruby->path = 0;
+		ruby->path = ruby->function.record.start_line = 0;
 		ruby->name = ruby->method_id ? ruby_name_of_id(call, ruby->method_id) : 0;
 	} else {
 		ruby->name = ruby_read_iseq(call);

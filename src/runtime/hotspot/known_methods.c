@@ -12,7 +12,7 @@ enum {
 struct known_method {
 	uint64_t address;
 	uint64_t code, compile_id; /* the nmethod that it was last seen in */
-	uint32_t name;
+	uint32_t name, start_line;
 };
 
 void known_methods_init(struct known_methods *known)
@@ -39,7 +39,7 @@ static bool still_holds(const struct known_method *entry, const struct jvm_reade
 }
 
 static void remember(struct known_methods *known, const struct hotspot_record *record,
-		     uint64_t method, const char *name, size_t size)
+		     uint64_t method, const char *name, size_t size, uint32_t start_line)
 {
 	/* The names of frames come first, as they cannot be read again. */
 	bool is_crowded = memory_holds_over(MEMORY_RUNTIME_NAMES, 25);
@@ -52,7 +52,7 @@ static void remember(struct known_methods *known, const struct hotspot_record *r
 		return;
 	*(struct known_method *)table_insert(&known->by_address, &method, NULL) =
 		(struct known_method){ method, record->address, record->check,
-				       intern_bytes(&known->names, name, size) };
+				       intern_bytes(&known->names, name, size), start_line };
 	known->bytes += ENTRY_BYTES + size;
 	memory_hold(MEMORY_RUNTIME_NAMES, ENTRY_BYTES + size);
 }
@@ -60,7 +60,7 @@ static void remember(struct known_methods *known, const struct hotspot_record *r
 bool known_methods_write_name(struct known_methods *known, struct jvm_reader *reader,
 			      const struct hotspot_structs *structs,
 			      const struct hotspot_record *record, uint64_t method,
-			      struct writer *out)
+			      struct writer *out, uint32_t *start_line)
 {
 	struct known_method *entry = table_find(&known->by_address, &method);
 	AUTO(hotspot_method_deinit) struct hotspot_method read = { 0 };
@@ -71,11 +71,16 @@ bool known_methods_write_name(struct known_methods *known, struct jvm_reader *re
 		entry->compile_id = record->check;
 		writer_bytes(out, intern_get(&known->names, entry->name),
 			     intern_size(&known->names, entry->name));
+		if (start_line)
+			*start_line = entry->start_line;
 		return true;
 	}
 	if (!hotspot_read_method(reader, structs, method, &read))
 		return false;
 	hotspot_write_name(out, &read);
-	remember(known, record, method, out->data + start, out->len - start);
+	if (start_line)
+		*start_line = hotspot_start_line(reader, structs, &read);
+	remember(known, record, method, out->data + start, out->len - start,
+		 start_line ? *start_line : 0);
 	return true;
 }

@@ -24,8 +24,9 @@ void known_methods_deinit(struct known_methods *known);
 /*
  * Writes the name of a method that the compiled code of `record` names, as hotspot_write_name()
  * does. False if it cannot be read. Afterwards, the caller must check that the code is still there.
+ * `start_line` must be NULL in every call or in none.
  */
 bool known_methods_write_name(struct known_methods *known, struct jvm_reader *reader,
 			      const struct hotspot_structs *structs,
 			      const struct hotspot_record *record, uint64_t method,
-			      struct writer *out);
+			      struct writer *out, uint32_t *start_line);

@@ -201,3 +201,9 @@ uint32_t hotspot_find_line(const struct jvm_reader *reader, const struct hotspot
 	}
 	return best_line;
 }
+
+uint32_t hotspot_start_line(const struct jvm_reader *reader, const struct hotspot_structs *structs,
+			    const struct hotspot_method *method)
+{
+	return hotspot_find_line(reader, structs, method, 0);
+}

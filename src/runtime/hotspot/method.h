@@ -28,6 +28,9 @@ void hotspot_write_name(struct writer *out, const struct hotspot_method *method)
 void hotspot_write_source(struct writer *out, struct jvm_reader *reader,
 			  const struct hotspot_structs *structs,
 			  const struct hotspot_method *method);
+/* A class file lacks the line of a declaration, so this is that of the first statement; or 0. */
+uint32_t hotspot_start_line(const struct jvm_reader *reader, const struct hotspot_structs *structs,
+			    const struct hotspot_method *method);
 /* 0 if it has no lines. An index outside its bytecodes stands for its start. */
 uint32_t hotspot_find_line(const struct jvm_reader *reader, const struct hotspot_structs *structs,
 			   const struct hotspot_method *method, uint64_t bytecode);

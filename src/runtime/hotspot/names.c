@@ -1,6 +1,6 @@
 /*
  * An ID's names are read as soon as its record comes, because the JVM may free them or exit. They
- * are stored as a list of frames, outermost first. Each is a line, a name and a file.
+ * are stored as a list of frames, outermost first. Each is a line, a name, a file and a start line.
  */
 #include "runtime/hotspot/names.h"
 
@@ -18,6 +18,7 @@ struct lesson {
 	const struct hotspot_structs *structs;
 	struct known_methods *known;
 	const struct hotspot_record *record;
+	bool wants_start_lines;
 	struct writer frames;
 };
 
@@ -25,7 +26,7 @@ static void write_frame(struct lesson *lesson, const struct hotspot_method *meth
 			uint64_t bytecode)
 {
 	const bool wants_lines = lesson->record->header.kind & HOTSPOT_WANTS_LINES;
-	uint32_t line = 0;
+	uint32_t line = 0, start_line = 0;
 
 	if (wants_lines)
 		line = hotspot_find_line(&lesson->reader, lesson->structs, method, bytecode);
@@ -35,12 +36,16 @@ static void write_frame(struct lesson *lesson, const struct hotspot_method *meth
 	if (wants_lines)
 		hotspot_write_source(&lesson->frames, &lesson->reader, lesson->structs, method);
 	writer_char(&lesson->frames, '\0');
+	if (lesson->wants_start_lines)
+		start_line = hotspot_start_line(&lesson->reader, lesson->structs, method);
+	writer_bytes(&lesson->frames, &start_line, sizeof(start_line));
 }
 
 static bool write_scope(struct lesson *lesson, const struct hotspot_scope *scope)
 {
 	AUTO(hotspot_method_deinit) struct hotspot_method method = { 0 };
 	const uint32_t no_line = 0;
+	uint32_t start_line = 0;
 
 	if (lesson->record->header.kind & HOTSPOT_WANTS_LINES) {
 		if (!hotspot_read_method(&lesson->reader, lesson->structs, scope->method, &method))
@@ -50,10 +55,12 @@ static bool write_scope(struct lesson *lesson, const struct hotspot_scope *scope
 	}
 	writer_bytes(&lesson->frames, &no_line, sizeof(no_line));
 	if (!known_methods_write_name(lesson->known, &lesson->reader, lesson->structs,
-				      lesson->record, scope->method, &lesson->frames))
+				      lesson->record, scope->method, &lesson->frames,
+				      lesson->wants_start_lines ? &start_line : NULL))
 		return false;
 	/* The end of the name, and an empty file. */
 	writer_bytes(&lesson->frames, "\0", 2);
+	writer_bytes(&lesson->frames, &start_line, sizeof(start_line));
 	return true;
 }
 
@@ -91,6 +98,7 @@ static bool learn_stub(struct lesson *lesson)
 	writer_bytes(&lesson->frames, &line, sizeof(line));
 	writer_bytes(&lesson->frames, name, strlen(name) + 1);
 	writer_char(&lesson->frames, '\0');
+	writer_bytes(&lesson->frames, &line, sizeof(line));
 	return *name;
 }
 
@@ -130,6 +138,7 @@ void hotspot_learn(struct runtime_attachment *attachment, const struct runtime_r
 	if (!attachment || size != sizeof(*lesson.record) ||
 	    header->detail != attachment->process.serial)
 		return;
+	lesson.wants_start_lines = name_feed_wants_start_lines(feed);
 	lesson.reader.memory = &attachment->memory;
 	lesson.structs = &((struct hotspot_jvm *)attachment->state)->structs;
 	lesson.known = &((struct hotspot_jvm *)attachment->state)->known;
@@ -150,8 +159,9 @@ void hotspot_name_frame(struct name_store *names, uint64_t id, uint64_t second,
 	(void)second;
 	while (cursor_left(&in) && !(frames->list.len && frames->options->no_inline)) {
 		uint32_t line = cursor_u32(&in);
+		struct symbol_frame *frame = frames_add(frames, cursor_string(&in), FRAME_JAVA);
 
-		frames_add(frames, cursor_string(&in), FRAME_JAVA);
 		frames_set_source(frames, cursor_string(&in), line);
+		frame->start_line = cursor_u32(&in);
 	}
 }

@@ -10,6 +10,7 @@
 #include "runtime/function_names.h"
 #include "runtime/globals.h"
 #include "runtime/perl/contract.h"
+#include "runtime/perl/start_line.h"
 
 #define RUN_LOOP "Perl_runops_standard"
 
@@ -53,6 +54,7 @@ static const char *describe_build(const struct elf_layout *file, unsigned minor,
 		return "it is a 32-bit build";
 	if (!find_layout(file, minor, threaded, &perl->layout))
 		return "bpfflame knows the stable versions from 5.32 to 5.44";
+	perl->statement_type = perl_find_statement_type(file);
 	if (threaded)
 		return runtime_find_variable(file, "PL_curinterp", base, &perl->first_interpreter)
 			       ? NULL
@@ -134,6 +136,8 @@ static void name_frame(struct name_store *store, uint64_t word, uint64_t second,
 	(void)second;
 	if (!function_find(store, RUNTIME_perl, word, &found) || found.kind >= PERL_FRAME_KINDS)
 		return;
+	if (found.kind == PERL_FRAME_MAIN || found.kind == PERL_FRAME_FILE)
+		found.start_line = 1;
 	write_key(&name, found.texts[FUNCTION_OWNER], found.sizes[FUNCTION_OWNER]);
 	writer_string(&name, name.len ? "::" : nameless[found.kind]);
 	write_key(&name, found.texts[FUNCTION_NAME], found.sizes[FUNCTION_NAME]);
@@ -141,7 +145,7 @@ static void name_frame(struct name_store *store, uint64_t word, uint64_t second,
 	file = text_starts_with(found.texts[FUNCTION_FILE], "(eval ") ? "<eval>"
 								      : found.texts[FUNCTION_FILE];
 	if (name.len)
-		runtime_add_function(frames, writer_text(&name), file, found.line, FRAME_PERL);
+		function_add_frame(frames, &found, writer_text(&name), file, FRAME_PERL);
 }
 
 static enum splice_role role(const struct native_frame *frame)
@@ -158,7 +162,7 @@ const struct runtime perl_runtime = {
 	.frames_outlast_eval = true,
 	.probe = probe,
 	.attach = attach,
-	.learn = function_learn,
+	.learn = perl_learn,
 	.name_frame = name_frame,
 	.role = role,
 };

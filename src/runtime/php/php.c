@@ -50,8 +50,7 @@ static void name_frame(struct name_store *store, uint64_t word, uint64_t second,
 	writer_string(&name, name.len ? "::" : "");
 	writer_string(&name, function);
 	if (name.len)
-		runtime_add_function(frames, writer_text(&name), file_of(&found), found.line,
-				     FRAME_PHP);
+		function_add_frame(frames, &found, writer_text(&name), file_of(&found), FRAME_PHP);
 }
 
 static enum splice_role role(const struct native_frame *frame)

@@ -107,10 +107,13 @@ void python_name_frame(struct name_store *names, uint64_t word, uint64_t second,
 	size_t size;
 	const struct stored_code *code =
 		name_store_find(names, key_of(word & SIDE_ID_MASK, PART_CODE), &size);
+	struct symbol_frame *frame;
 
 	(void)second;
-	if (code)
-		runtime_add_function(frames, *code->text ? code->text : FRAME_NAME_UNKNOWN,
+	if (!code)
+		return;
+	frame = runtime_add_function(frames, *code->text ? code->text : FRAME_NAME_UNKNOWN,
 				     code->text + strlen(code->text) + 1,
 				     line_of(names, word, code), FRAME_PYTHON);
+	frame->start_line = MAX(code->first_line, 0);
 }

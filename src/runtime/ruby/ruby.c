@@ -56,6 +56,9 @@ static void name_frame(struct name_store *store, uint64_t word, uint64_t second,
 	owner = found.texts[FUNCTION_OWNER];
 	label = found.texts[FUNCTION_NAME];
 	file = plain_file(found.texts[FUNCTION_FILE]);
+	/* Ruby gives a file's top level no line. */
+	if (!found.start_line && (!strcmp(label, "<main>") || !strcmp(label, "<top (required)>")))
+		found.start_line = 1;
 	method = method_in_label(label);
 	writer_bytes(&name, label, method - label);
 	/* From 3.4, a string that is run has this label. Before, it had its caller's. */
@@ -70,7 +73,7 @@ static void name_frame(struct name_store *store, uint64_t word, uint64_t second,
 	}
 	writer_string(&name, method);
 	if (*file)
-		runtime_add_function(frames, writer_text(&name), file, found.line, FRAME_RUBY);
+		function_add_frame(frames, &found, writer_text(&name), file, FRAME_RUBY);
 	else
 		frames_add(frames, writer_text(&name), FRAME_RUBY);
 }

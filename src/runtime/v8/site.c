@@ -13,6 +13,7 @@ struct site {
 	struct v8_lines *lines;
 	const struct v8_site_record *record;
 	struct writer *out;
+	bool wants_start_lines;
 	struct v8_object shared;
 	bool has_function; /* `shared` is the one that the walker read */
 	bool is_certain;   /* and it was the frame's function at the time of the sample */
@@ -50,7 +51,7 @@ static bool add_marker(struct site *site, const char *name)
 static bool add_call(struct site *site, const struct v8_call *call, bool is_inlined)
 {
 	AUTO(v8_function_deinit) struct v8_function function;
-	struct v8_stored_frame frame = { 0, is_inlined };
+	struct v8_stored_frame frame = { .is_inlined = is_inlined };
 	const char *file;
 
 	if (!v8_function_read(site->heap, &call->shared, &function))
@@ -63,6 +64,9 @@ static bool add_call(struct site *site, const struct v8_call *call, bool is_inli
 		frame.line = v8_function_line(
 			site->heap, site->lines, &function,
 			wants_lines(site) && call->position >= 0 ? call->position : function.start);
+	if (site->wants_start_lines)
+		frame.start_line =
+			v8_function_line(site->heap, site->lines, &function, function.start);
 	file = !function.file ? "" : *function.file ? function.file : "<eval>";
 	if (text_starts_with(file, "file://"))
 		file += strlen("file://");
@@ -242,7 +246,8 @@ static bool code_has_gone(struct site *site)
 bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record, struct writer *out)
 {
 	struct v8_heap *heap = &reader->heap;
-	struct site site = { heap, &reader->lines, record, .out = out };
+	struct site site = { heap, &reader->lines, record, out,
+			     .wants_start_lines = reader->wants_start_lines };
 	bool is_named;
 
 	v8_forget_reads(heap);

@@ -9,6 +9,7 @@
 struct v8_reader {
 	struct v8_heap heap;
 	struct v8_lines lines;
+	bool wants_start_lines;	 /* which take reading the whole of each script */
 	uint64_t distrust_until; /* stale sites get no names before this time */
 };
 
@@ -16,6 +17,7 @@ struct v8_reader {
 struct v8_stored_frame {
 	uint32_t line;
 	uint32_t is_inlined;
+	uint32_t start_line;
 	/* The name and the file follow, each with a NUL. */
 };
 

@@ -75,6 +75,8 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 {
 	if (!attachment || size < sizeof(struct v8_site_record))
 		return;
+	((struct v8_reader *)attachment->state)->wants_start_lines =
+		name_feed_wants_start_lines(feed);
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		AUTO(writer_deinit) struct writer out = { 0 };
 
@@ -96,6 +98,7 @@ static void name_frame(struct name_store *names, uint64_t id, UNUSED uint64_t se
 		frames_add(frames, V8_NAME_WASM, FRAME_JAVASCRIPT);
 	while (cursor_left(&in)) {
 		const uint32_t line = cursor_u32(&in), is_inlined = cursor_u32(&in);
+		const uint32_t start_line = cursor_u32(&in);
 		const char *name = cursor_string(&in), *file = cursor_string(&in);
 
 		if (is_inlined && frames->options->no_inline)
@@ -105,6 +108,7 @@ static void name_frame(struct name_store *names, uint64_t id, UNUSED uint64_t se
 		else
 			frames_add(frames, name, FRAME_JAVASCRIPT);
 		frames->list.items[frames->list.len - 1].inlined = is_inlined;
+		frames->list.items[frames->list.len - 1].start_line = start_line;
 	}
 }
 
