@@ -472,7 +472,7 @@ void runtime_finder_update_reuse(struct runtime_finder *finder, struct workers *
 	for (size_t i = 0; i < finder->owners.len; i++) {
 		const struct owned_process *owned = table_at(&finder->owners, i);
 
-		if (owned->owner.reuse.address)
+		if (reuse_watch_is_set(&owned->owner.reuse))
 			array_push(&watched, *owned);
 	}
 	pthread_mutex_unlock(&finder->lock);

@@ -1,13 +1,15 @@
 """Java's frames in `top`, the agent and containers. `make test-runtimes-java` runs this."""
 
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from support.agents import CAPABILITIES, Agent, as_user
-from support.jvms import command, each_java, in_main_thread, is_steady, major, methods
+from support.jvms import (check_flushed_code, command, each_java, in_main_thread, is_steady, major,
+                          methods)
 from support.product import Folded, bpfflame
 from support.pythons import start_script
 from support.symbols import profile, profile_running
@@ -43,6 +45,14 @@ def test_a_jvm_that_only_its_container_can_see_has_names(java, tmp_path):
                      env=os.environ | libraries)
 
     assert folded.share(is_steady, of="Steady.main_[j]") > 90, folded
+
+
+def test_flushed_code_lends_no_name_in_a_stripped_jvm(java, processes, tmp_path):
+    library = next(Path(java).resolve().parents[1].glob("**/server/libjvm.so"))
+    subprocess.run(["strip", "-o", tmp_path / "libjvm.so", library], check=True)
+    script = f'mount --bind {tmp_path}/libjvm.so {library} && exec "$@"'
+
+    check_flushed_code(java, processes, tmp_path, ("unshare", "-m", "sh", "-c", script, "sh"))
 
 
 def test_short_runs_keep_their_names_after_they_exit(java):

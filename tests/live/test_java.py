@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support.jvms import (CALLS_FLAGS, JAVAS, STEADY, calls_chain, command, each_java,
-                          each_way_of_calling, in_main_thread, is_impossible, is_steady, is_whole,
-                          line_of, major, methods, not_inlined)
+from support.jvms import (CALLS_FLAGS, JAVAS, STEADY, calls_chain, check_flushed_code, command,
+                          each_java, each_way_of_calling, in_main_thread, is_impossible, is_steady,
+                          is_whole, line_of, major, methods, not_inlined)
 from support.product import Folded, bpfflame, record
 from support.pythons import start_script
 from support.scenes import start_profiler
@@ -159,6 +159,12 @@ def test_a_stack_that_is_walked_after_its_class_has_gone_gets_no_other_name(java
     folded = Folded(*profiler.communicate(timeout=120))
 
     assert_each_class_keeps_its_name(folded)
+
+
+@each_java
+def test_a_stack_that_is_walked_after_its_code_was_flushed_gets_no_other_name(java, processes,
+                                                                              tmp_path):
+    check_flushed_code(java, processes, tmp_path)
 
 
 if LOOMS := [java for java in JAVAS if major(java) >= 21]:

@@ -5,6 +5,7 @@ import functools
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from .needs import need_program
+from .product import Folded
+from .scenes import start_profiler
 from .workloads import SOURCES
 
 JAVAS = ["/usr/bin/java", *os.environ.get("BPFFLAME_JAVAS", "").split()]
@@ -103,6 +106,26 @@ CALLS_FLAGS = {
 each_way_of_calling = pytest.mark.parametrize("java, name", [
     (java, name) for java in JAVAS for name in CALLS_FLAGS
     if name != "z" or major(java) > 8])
+
+
+def check_flushed_code(java, processes, folder, prefix=()):
+    """Keeps the profiler stopped while Flush runs, so that each stack is walked far too late."""
+    eager = ("-XX:ReservedCodeCacheSize=4m", "-XX:+IgnoreUnrecognizedVMOptions",
+             "-XX:SweeperThreshold=0.001", "-XX:StartAggressiveSweepingAt=99")
+    words = command(java, *eager, "-Xbatch", "-XX:+UseSerialGC", "-Xmx16m",
+                    not_inlined("Flush*::*"), "Flush", 30)
+    profiler = start_profiler(processes, "-f", "-o", folder / "out", "-F", 999, "--unwind", "copy",
+                              "--ring-size", "64M", "--", *prefix, *words, stdin=subprocess.PIPE)
+    profiler.stdout.readline()
+    profiler.send_signal(signal.SIGSTOP)
+    print(file=profiler.stdin, flush=True)
+    profiler.stdout.readline()
+    profiler.send_signal(signal.SIGCONT)
+    profiler.communicate("\n", timeout=120)
+    folded = Folded((folder / "out").read_text())
+
+    assert not re.search(r"viaAaaa.*Flush\$Bbbb|viaBbbb.*Flush\$Aaaa", folded.text)
+    assert folded.count("[unknown];[unknown]") > 10, folded
 
 
 def check_steps(text):

@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "runtime/hotspot/code_cache.h"
+#include "runtime/hotspot/freeing.h"
 #include "runtime/hotspot/names.h"
-#include "runtime/hotspot/unloading.h"
 
 static enum attach_result answer(struct runtime_attachment *attachment, enum attach_result result,
 				 const char *problem)
@@ -35,14 +35,14 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 		known_methods_init(&jvm->known);
 		attachment->state = jvm;
 	}
-	if (!hotspot_is_ready(&reader, &jvm->structs))
+	if (!hotspot_is_ready(&reader, &jvm->structs) ||
+	    !hotspot_can_watch_freeing(&reader, &jvm->structs, attachment))
 		return answer(attachment, ATTACH_NOT_YET,
 			      "so far the process has only loaded libjvm, and not started it");
 	/* The first reading may have caught a constructor halfway through a row. */
 	if (!hotspot_read_structs(&reader, build, attachment->bias, &jvm->structs))
 		return answer(attachment, ATTACH_FAILED, "its tables could not be read");
-	attachment->reuse.address = hotspot_find_unloading_count(&reader, &jvm->structs);
-	if (reader.failed || !reuse_watch_update(&attachment->reuse, &attachment->memory))
+	if (!hotspot_watch_freeing(&reader, &jvm->structs, attachment))
 		return answer(attachment, ATTACH_FAILED, "its counters could not be read");
 	problem = hotspot_read_code_cache(&reader, &jvm->structs, attachment);
 	return answer(attachment, problem ? ATTACH_FAILED : ATTACH_DONE, problem);

@@ -93,6 +93,10 @@ static const char *examine(const struct elf_layout *layout, struct runtime_build
 	if (!text || !find_tables(layout, jvm) ||
 	    !elf_find_symbol(layout, "JNI_CreateJavaVM", &build->code_address, NULL))
 		return "it hides the symbols that describe its structures";
+	elf_find_symbol(layout,
+			major < 21 ? "_ZN14NMethodSweeper11_traversalsE"
+				   : "_ZN9CodeCache9_gc_epochE",
+			&jvm->flushing_count, NULL);
 	jvm->text_start = text->address;
 	jvm->text_size = text->size;
 	return NULL;

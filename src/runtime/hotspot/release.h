@@ -13,6 +13,8 @@ struct hotspot_build {
 	/* The same for the variables that give the size of a row, and its columns. */
 	uint64_t field_stride, field_type, field_name, field_is_static, field_offset, field_address;
 	uint64_t type_stride, type_name, type_size;
+	/* The same for a count that rises before compiled code is freed; 0 in a stripped file. */
+	uint64_t flushing_count;
 };
 
 bool hotspot_probe(const struct elf_layout *layout, struct runtime_build *build);
