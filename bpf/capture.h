@@ -3,8 +3,8 @@
 
 #include "counts.h"
 #include "defer.h"
+#include "extensions.h"
 #include "filter.h"
-#include "tables.h"
 #include "watch.h"
 
 #if !LEGACY
@@ -120,18 +120,21 @@ static __always_inline void capture_chain(void *ctx, struct scratch *scratch)
 #endif
 }
 
-static __always_inline void capture_user_stack(void *ctx, struct scratch *scratch)
+static __always_inline void capture_user_stack(void *ctx, void *hooks, struct scratch *scratch)
 {
 #if !LEGACY
 	if (config.runtimes & SIDE_STACK_RUNTIMES)
 		side_stack_capture_current(scratch->slot);
+	extensions_run(ctx, hooks, scratch);
 #endif
 	if (config.user_stack < USER_STACK_COPY) {
 		capture_chain(ctx, scratch);
 		return;
 	}
 #if !LEGACY && HAVE_UNWIND_TABLES
-	if (config.user_stack == USER_STACK_TABLES && tables_walk(scratch->slot))
+	if (FRESH(scratch->walk_result) == WALK_DONE ||
+	    (config.user_stack == USER_STACK_TABLES && !config.lacks_table_walk &&
+	     scratch->walk_result == WALK_NOT_TRIED && tables_walk(scratch->slot)))
 		return;
 #endif
 #pragma nounroll
@@ -154,7 +157,7 @@ static __always_inline void capture(void *ctx, struct scratch *scratch,
 	if (place == IN_KERNEL_ENTRY)
 		scratch->record.key.outcome = UNWIND_UNSAVED_REGISTERS;
 	else
-		capture_user_stack(ctx, scratch);
+		capture_user_stack(ctx, hold->hooks, scratch);
 }
 
 /* Counts one sample of the current task. */
@@ -167,6 +170,7 @@ static __always_inline void count_sample(void *ctx, struct epoch_hold *hold,
 		count_lost(hold, true, 1, weight);
 		return;
 	}
+	hold->hooks = &event_hooks;
 	capture(ctx, scratch, hold, place);
 	scratch->record.key.tag = tag;
 	if (count_captured(scratch->slot, 1, weight)) {

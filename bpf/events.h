@@ -4,24 +4,12 @@
 #include "capture.h"
 #include "interrupt.h"
 
-/* May hold another on_counter, with more of the runtimes' walkers, which then takes every sample.
- */
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u32);
-} successor SEC(".maps");
-
 SEC("perf_event")
 int on_counter(struct bpf_perf_event_data *ctx)
 {
 	struct epoch_hold hold;
 	__u64 weight = 0;
 
-#if !LEGACY && WALKERS_LOAD_LATER
-	bpf_tail_call(ctx, &successor, 0);
-#endif
 	if (!is_target(current_task()) || !hold_begin(&hold))
 		return 0;
 	if (config.weight == WEIGHT_SAMPLE_TIME)

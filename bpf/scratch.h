@@ -32,9 +32,17 @@ static __always_inline bool walk_read_ahead(void *cache, __u64 address, __u64 *t
 
 #define RECENTLY_STORED 64
 
+enum walk_result {
+	WALK_NOT_TRIED,
+	WALK_FAILED,
+	WALK_DONE,
+};
+
 struct scratch {
 	__u64 users;
 	__u32 slot;
+	__u32 walk_result;	      /* of an extension's walk by tables */
+	__u64 caller;		      /* the context of a program that is calling extensions */
 	struct process_record record; /* holds the sample's time and key */
 	struct saved_registers saved;
 	__u64 sp;
@@ -62,6 +70,7 @@ struct epoch_hold {
 	struct cpu_tally *tally;
 	__u64 time;
 	__u32 epoch;
+	void *hooks; /* for a program that takes extensions to set: its table of them */
 };
 
 static __always_inline bool hold_try(struct epoch_hold *hold)
@@ -85,6 +94,7 @@ static __always_inline bool hold_begin(struct epoch_hold *hold)
 	if (!has_begun && !hold_try(hold))
 		return false;
 	hold->time = bpf_ktime_get_ns();
+	hold->hooks = NULL;
 	return true;
 }
 

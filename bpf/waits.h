@@ -135,6 +135,7 @@ static __always_inline void switch_out(void *ctx, struct task_struct *task, __u3
 		wait->unsampled_ns += hold.time - wait->since;
 	scratch = scratch_take();
 	if (scratch) {
+		hold.hooks = &switch_hooks;
 		capture(ctx, scratch, &hold, IN_KERNEL);
 		scratch->record.key.phase = counting(phase) ? phase : PHASE_RUNNABLE;
 		if (!count_captured(scratch->slot, 0, 0))

@@ -3,16 +3,6 @@
 
 #include "contract.h"
 
-/*
- * Whether a runtime's walker can be loaded during a run. That takes a tail call, which arm64 did
- * not allow in a program with functions before Linux 6.0.
- */
-#if defined(__TARGET_ARCH_x86) || defined(__x86_64__)
-#define WALKERS_LOAD_LATER 1
-#else
-#define WALKERS_LOAD_LATER 0
-#endif
-
 /* The kinds of target. A task must match every kind that is in use. */
 enum selector_kind {
 	SELECT_PID,
@@ -52,6 +42,13 @@ enum user_stack_method {
 	USER_STACK_FRAME_POINTER, /* the same, and our own walk of stacks too deep for it */
 	USER_STACK_COPY,
 	USER_STACK_TABLES,
+};
+
+/* The parts of a sample's work that can be loaded as programs of their own. */
+enum extension {
+	EXTENSION_SIDE_STACK,
+	EXTENSION_TABLE_WALK,
+	EXTENSION_COUNT
 };
 
 enum weight_source {
@@ -122,7 +119,9 @@ struct sampler_config {
 	__u8 lines;
 	__u16 runtimes; /* a RUNTIME_BIT for each whose frames are wanted */
 	__u8 precise;
-	__u8 padding[3];
+	__u8 hooks;	       /* a bit per enum extension that may be added during the run */
+	__u8 lacks_table_walk; /* only an extension walks by tables */
+	__u8 padding;
 	__u32 process_slots; /* for watches, and as many for publications */
 };
 ASSERT_SIZE(struct sampler_config, 112);

@@ -62,8 +62,8 @@ static void print_totals(const struct run_summary *run, const struct log *log)
 {
 	const struct session_stats *stats = &run->stats;
 	uint64_t cost = stats->user_ns + stats->system_ns + stats->bpf_ns;
-	double overhead =
-		percent(cost - run->overhead->start_cost_ns, stats->elapsed_ns * stats->cpus);
+	uint64_t start_cost = run->overhead->start_cost_ns + stats->loading_ns;
+	double overhead = percent(cost - MIN(start_cost, cost), stats->elapsed_ns * stats->cpus);
 	char rate[32] = "", share[64] = "";
 
 	if (stats->frequency)

@@ -246,7 +246,8 @@ static void advance(struct attachments *attachments, const struct known_process 
 		try_attach(attachments, process, instance);
 	/* This takes a while, in which an attached runtime's samples can already be replayed. */
 	if (instance->result != ATTACH_FAILED &&
-	    runtime_maps_add_walker(attachments->maps, attachment->build.runtime, &err) < 0)
+	    runtime_maps_add_walker(attachments->maps, attachment->build.runtime,
+				    code_claims_any(&attachment->claims), &err) < 0)
 		log_warning(attachments->log, "frames of %s may be missing: %s",
 			    runtime_by_id(attachment->build.runtime)->title, err.message);
 	/* Processes outside the target are followed too, and are nothing to the user. */

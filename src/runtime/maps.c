@@ -37,9 +37,14 @@ struct runtime_memory *runtime_maps_shared(const struct runtime_maps *maps)
 	return maps->memory;
 }
 
-int runtime_maps_add_walker(struct runtime_maps *maps, enum runtime_id runtime, struct error *err)
+int runtime_maps_add_walker(struct runtime_maps *maps, enum runtime_id runtime, bool claims_code,
+			    struct error *err)
 {
-	return programs_add_runtimes(maps->programs, RUNTIME_BIT(runtime), err);
+	struct extensions *extensions = programs_extensions(maps->programs);
+
+	if (extensions_add_side_stack(extensions, runtime, err) < 0)
+		return -1;
+	return claims_code ? extensions_add_step(extensions, runtime, err) : 0;
 }
 
 /* The key's own slot, or else a free one, or else the oldest. */

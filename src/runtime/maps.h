@@ -14,8 +14,9 @@ void runtime_maps_destroy(struct runtime_maps *maps);
 
 struct runtime_memory *runtime_maps_shared(const struct runtime_maps *maps);
 
-/* Loads the runtime's walker, if the run began without it. */
-int runtime_maps_add_walker(struct runtime_maps *maps, enum runtime_id runtime, struct error *err);
+/* Loads the runtime's walker if the run began without it; its step only once it claims code. */
+int runtime_maps_add_walker(struct runtime_maps *maps, enum runtime_id runtime, bool claims_code,
+			    struct error *err);
 /*
  * Does nothing if the entry is there. In a full bucket the oldest gives way, and its process is
  * announced again at its next sample.

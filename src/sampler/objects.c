@@ -1,5 +1,6 @@
 #include "sampler/objects.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <zlib.h>
@@ -7,6 +8,9 @@
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/embed.h"
+#include "base/text.h"
+#include "machine/checks.h"
+#include "sampler/kernel_types.h"
 #include "sampler/pruning.h"
 
 EMBED(modern_object, MODERN_OBJECT);
@@ -32,16 +36,76 @@ static void *copy_object(const char *bytes, size_t *size)
 #define copy_object(bytes, size) xmemdup(bytes, *(size))
 #endif
 
-struct bpf_object *objects_open(bool legacy, const struct sampler_config *config, const char *types)
+static struct bpf_object *open_pruned(bool legacy, const struct sampler_config *config, int types)
 {
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", types);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "sampler",
-		    .btf_custom_path = types);
+		    .btf_custom_path = path);
 	size_t size = legacy ? EMBEDDED_SIZE(legacy_object) : EMBEDDED_SIZE(modern_object);
 	AUTO_FREE void *object = copy_object(legacy ? legacy_object : modern_object, &size);
 
 	if (!legacy)
 		prune_functions(object, config);
 	return bpf_object__open_mem(object, size, &options);
+}
+
+static void set_constant(struct bpf_object *object, const char *name, const void *value,
+			 size_t size)
+{
+	size_t section_size;
+	char *section = (char *)bpf_map__initial_value(
+		bpf_object__find_map_by_name(object, ".rodata"), &section_size);
+
+	memcpy(section + objects_variable_offset(object, ".rodata", name), value, size);
+}
+
+struct bpf_object *objects_open(const struct sampler_plan *plan, struct object_parts parts,
+				int types, struct error *err)
+{
+	struct sampler_config config = plan->config;
+	struct bpf_object *object;
+	struct bpf_map *map;
+
+	config.runtimes = parts.runtimes;
+	config.hooks = parts.hooks;
+	config.lacks_table_walk = parts.lacks_table_walk;
+	object = types < 0 ? NULL : open_pruned(plan->legacy, &config, types);
+	if (!object) {
+		machine_explain_bpf(err, errno, "cannot open the BPF programs");
+		return NULL;
+	}
+	if (lseek(types, 0, SEEK_END) <= 0 &&
+	    kernel_types_save(bpf_object__btf(object), types) < 0) {
+		machine_explain_bpf(err, errno, "cannot read the kernel's BTF");
+		bpf_object__close(object);
+		return NULL;
+	}
+	set_constant(object, "config", &config, sizeof(config));
+	if (plan->heap.mode)
+		set_constant(object, "heap_config", &plan->heap, sizeof(plan->heap));
+	bpf_object__for_each_map(map, object) {
+		if (!plan->heap.mode && text_starts_with(bpf_map__name(map), "heap_"))
+			bpf_map__set_autocreate(map, false);
+	}
+	return object;
+}
+
+void objects_log_verifier_work(const struct bpf_object *object, const struct log *log)
+{
+	struct bpf_program *program;
+
+	if (!log || log->level < LOG_LEVEL_DEBUG)
+		return;
+	bpf_object__for_each_program(program, object) {
+		struct bpf_prog_info info = { 0 };
+		__u32 size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			log_debug(log, "loaded %s: %u instructions, %u verified",
+				  bpf_program__name(program), info.xlated_prog_len / 8,
+				  info.verified_insns);
+	}
 }
 
 size_t objects_variable_offset(const struct bpf_object *object, const char *section,

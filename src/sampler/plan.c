@@ -386,6 +386,27 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SOCKET_FILTER, BPF_FUNC_loop, NULL) != 1;
 }
 
+/* What is not loaded at the start comes as an extension, if the run turns out to need it. */
+static void plan_first_parts(struct sampler_plan *plan, const struct sampler_request *request)
+{
+	struct object_parts *first = &plan->first;
+	unsigned later = plan->config.runtimes & ~request->expected_runtimes;
+	bool has_tables = plan->config.user_stack == USER_STACK_TABLES;
+
+	first->runtimes = plan->config.runtimes;
+	/* Before Linux 6.0, arm64 allows no tail call in a program that has functions. */
+	if (!request->can_load_later || plan->legacy || plan->joins || plan->heap.mode ||
+	    (IS_ARM64 && kernel_version_running().major < 6))
+		return;
+	first->runtimes &= ~later;
+	/* Samples are deferred until the walk is there. Only at a known rate will they all fit. */
+	first->lacks_table_walk = has_tables && plan->mode == SAMPLING_EVENT && plan->frequency;
+	if (later & SIDE_STACK_RUNTIMES)
+		first->hooks |= 1 << EXTENSION_SIDE_STACK;
+	if (first->lacks_table_walk || (has_tables && later))
+		first->hooks |= 1 << EXTENSION_TABLE_WALK;
+}
+
 /* Samples are stamped by the kernel's own clock, and compared with ours. */
 static int check_clock(struct error *err)
 {
@@ -440,9 +461,8 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	/* A runtime's steps are part of the walk by tables. */
 	if (plan_uses_frame_pointers(plan))
 		config->runtimes &= SIDE_STACK_RUNTIMES;
-	plan->first_runtimes = config->runtimes;
-	if (WALKERS_LOAD_LATER && plan->mode == SAMPLING_EVENT && plan_samples_counter(plan))
-		plan->first_runtimes &= ~request->later_runtimes;
+	plan_first_parts(plan, request);
+	plan->target_is_unborn = config->from_exec && !request->is_delayed;
 	config->lines = request->lines;
 	config->label_threads = request->labels.threads;
 	config->label_cpus = request->labels.cpus;

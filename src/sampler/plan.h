@@ -22,7 +22,9 @@ struct sampler_request {
 	struct sample_labels labels;
 	uint64_t drain_ns;
 	bool lines;
-	unsigned later_runtimes; /* whose walkers need not be loaded until they are found */
+	bool can_load_later;	    /* it keeps the privilege to load programs */
+	unsigned expected_runtimes; /* whose walkers must be there from the first sample */
+	bool is_delayed;	    /* sampling begins some time after the target may have */
 };
 
 /* In entries, where not said. */
@@ -37,6 +39,13 @@ struct map_sizes {
 	uint32_t cpus; /* possible ones */
 };
 
+/* What one copy of the BPF object is built with. struct sampler_config explains each. */
+struct object_parts {
+	unsigned runtimes;
+	unsigned hooks;
+	bool lacks_table_walk;
+};
+
 struct sampler_plan {
 	enum sampling_mode mode;
 	struct event event; /* no sources in a mode that samples no event */
@@ -48,9 +57,10 @@ struct sampler_plan {
 	bool shows_samples;    /* a stack's width is its samples, though they have weights */
 	bool legacy;	       /* the kernel needs the programs without bpf_loop */
 	bool has_uprobe_links; /* see uprobes_have_links() */
+	bool target_is_unborn; /* it is a command that starts after sampling does */
 	struct heap_config heap;
 	struct sampler_config config;
-	unsigned first_runtimes; /* those of the config whose walkers are loaded at the start */
+	struct object_parts first; /* what is loaded at the start */
 	struct map_sizes sizes;
 };
 

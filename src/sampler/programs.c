@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "machine/checks.h"
 #include "published.h"
-#include "sampler/kernel_types.h"
 #include "sampler/objects.h"
 #include "sampler/uprobes.h"
 #include "unwind.h"
@@ -23,9 +22,9 @@ struct shared_memory {
 
 struct programs {
 	const struct sampler_plan *plan;
-	const struct log *log;
-	unsigned runtimes; /* whose walkers are loaded, or have failed to */
 	struct bpf_object *object;
+	int types; /* the kernel's, as a file */
+	struct extensions *extensions;
 	volatile struct sampler_control *control;
 	struct bpf_program *event_program;
 	ARRAY(struct bpf_link *) links;
@@ -57,45 +56,6 @@ static int forward_log(enum libbpf_print_level level, const char *format, va_lis
 static struct bpf_map *find_map(const struct programs *programs, const char *name)
 {
 	return bpf_object__find_map_by_name(programs->object, name);
-}
-
-/*
- * Opens the plan's object, with the walkers of `runtimes`. `types` is an empty file, which must
- * stay open until the object is loaded.
- */
-static struct bpf_object *open_object(const struct sampler_plan *plan, unsigned runtimes, int types,
-				      struct error *err)
-{
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", types);
-	struct sampler_config config = plan->config;
-	struct bpf_object *object;
-	struct bpf_map *map;
-	char *constants;
-	size_t size;
-
-	config.runtimes = runtimes;
-	object = types < 0 ? NULL : objects_open(plan->legacy, &config, path);
-	if (!object) {
-		machine_explain_bpf(err, errno, "cannot open the BPF programs");
-		return NULL;
-	}
-	if (kernel_types_save(bpf_object__btf(object), types) < 0) {
-		machine_explain_bpf(err, errno, "cannot read the kernel's BTF");
-		bpf_object__close(object);
-		return NULL;
-	}
-	constants = (char *)bpf_map__initial_value(bpf_object__find_map_by_name(object, ".rodata"),
-						   &size);
-	memcpy(constants + objects_variable_offset(object, ".rodata", "config"), &config,
-	       sizeof(config));
-	if (plan->heap.mode)
-		memcpy(constants + objects_variable_offset(object, ".rodata", "heap_config"),
-		       &plan->heap, sizeof(plan->heap));
-	bpf_object__for_each_map(map, object) {
-		if (!plan->heap.mode && text_starts_with(bpf_map__name(map), "heap_"))
-			bpf_map__set_autocreate(map, false);
-	}
-	return object;
 }
 
 static void size_heap_maps(struct programs *programs, const struct map_sizes *sizes)
@@ -170,6 +130,12 @@ static const char *event_program_name(const struct sampler_plan *plan)
 	return plan->mode == SAMPLING_EVENT ? names[plan->event.class] : "";
 }
 
+/* The program for threads that are already waiting. */
+static const char *iterator_name(const struct sampler_plan *plan)
+{
+	return plan->mode == SAMPLING_LOCKS ? "on_existing_locker" : "on_existing_task";
+}
+
 static bool is_needed(const struct sampler_plan *plan, const char *name)
 {
 	const struct sampler_config *config = &plan->config;
@@ -184,13 +150,12 @@ static bool is_needed(const struct sampler_plan *plan, const char *name)
 		{ "on_map", config->user_stack != USER_STACK_NONE },
 		{ "on_switch", plan_follows_waits(plan) && !locks },
 		{ "on_wakeup", plan_follows_waits(plan) && !plan->joins },
-		{ "on_existing_task", plan_follows_waits(plan) && !locks },
 		{ "on_waking", plan->joins && !locks },
 		{ "on_woken", plan->joins && !locks },
 		{ "on_lock_switch", locks },
 		{ "on_lock_waking", locks },
 		{ "on_lock_syscall", locks },
-		{ "on_existing_locker", locks },
+		{ iterator_name(plan), plan_follows_waits(plan) && !plan->target_is_unborn },
 		{ "on_target_task",
 		  !config->from_exec &&
 			  ((config->runtimes && plan_follows_waits(plan)) || plan->heap.mode) },
@@ -216,28 +181,34 @@ static int *iterator_of(struct programs *programs, const char *name)
 	return strcmp(name, "on_heap_task") == 0 ? &programs->heap_iterator : &programs->iterator;
 }
 
-static int attach(struct programs *programs, struct bpf_program *program, struct error *err)
+static int keep_iterator(struct programs *programs, struct bpf_link *link, int *iterator,
+			 struct error *err)
 {
-	int *iterator = iterator_of(programs, bpf_program__name(program));
-	struct bpf_link *link = bpf_program__attach(program);
-
-	if (!link)
-		return machine_explain_bpf(err, errno, "cannot attach to the kernel's tracepoints");
 	array_push(&programs->links, link);
-	if (bpf_program__expected_attach_type(program) != BPF_TRACE_ITER)
-		return 0;
 	*iterator = bpf_iter_create(bpf_link__fd(link));
 	return *iterator < 0 ? machine_explain_bpf(err, errno, "cannot list the tasks") : 0;
 }
 
+static int attach(struct programs *programs, struct bpf_program *program, struct error *err)
+{
+	struct bpf_link *link = bpf_program__attach(program);
+
+	if (!link)
+		return machine_explain_bpf(err, errno, "cannot attach to the kernel's tracepoints");
+	if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+		return keep_iterator(programs, link,
+				     iterator_of(programs, bpf_program__name(program)), err);
+	array_push(&programs->links, link);
+	return 0;
+}
+
 static int load(struct programs *programs, const struct sampler_plan *plan, struct error *err)
 {
-	AUTO_CLOSE int types = memfd_create("kernel types", MFD_CLOEXEC);
 	struct bpf_program *program;
 	char *variables;
 
-	programs->runtimes = plan->first_runtimes;
-	programs->object = open_object(plan, programs->runtimes, types, err);
+	programs->types = memfd_create("kernel types", MFD_CLOEXEC);
+	programs->object = objects_open(plan, plan->first, programs->types, err);
 	if (!programs->object)
 		return -1;
 	size_maps(programs, plan);
@@ -263,22 +234,6 @@ static int load(struct programs *programs, const struct sampler_plan *plan, stru
 	return 0;
 }
 
-static void log_verifier_work(const struct bpf_object *object, const struct log *log)
-{
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, object) {
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-
-		if (bpf_program__autoload(program) &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-			log_debug(log, "loaded %s: %u instructions, %u verified",
-				  bpf_program__name(program), info.xlated_prog_len / 8,
-				  info.verified_insns);
-	}
-}
-
 struct programs *programs_load(const struct sampler_plan *plan, const struct log *log,
 			       struct error *err)
 {
@@ -287,7 +242,6 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 	int result;
 
 	programs->plan = plan;
-	programs->log = log;
 	programs->iterator = programs->target_iterator = programs->heap_iterator = -1;
 	libbpf_log = log;
 	libbpf_set_print(verbose ? forward_log : NULL);
@@ -297,54 +251,28 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 		programs_destroy(programs);
 		return NULL;
 	}
-	if (verbose)
-		log_verifier_work(programs->object, log);
+	objects_log_verifier_work(programs->object, log);
+	programs->extensions = extensions_create(plan, programs->object, programs->types, log);
 	return programs;
 }
 
-/* Loads the event's program from a second object, on the first one's maps, and hands over to it. */
-static int load_successor(const struct programs *programs, struct bpf_object *object)
+struct extensions *programs_extensions(const struct programs *programs)
 {
-	const char *name = event_program_name(programs->plan);
-	struct bpf_map *map, *original = NULL;
-	struct bpf_program *program;
-	int key = 0, fd;
-
-	bpf_object__for_each_map(map, object) {
-		original = bpf_object__next_map(programs->object, original);
-		/* It has settings of its own, and must not hand over to itself. */
-		if (bpf_map__autocreate(map) && original != find_map(programs, ".rodata") &&
-		    original != find_map(programs, "successor") &&
-		    bpf_map__reuse_fd(map, bpf_map__fd(original)) < 0)
-			return -1;
-	}
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(program, strcmp(bpf_program__name(program), name) == 0);
-	if (bpf_object__load(object))
-		return -1;
-	log_verifier_work(object, programs->log);
-	fd = bpf_program__fd(bpf_object__find_program_by_name(object, name));
-	return bpf_map_update_elem(programs_map_fd(programs, "successor"), &key, &fd, BPF_ANY);
+	return programs->extensions;
 }
 
-int programs_add_runtimes(struct programs *programs, unsigned runtimes, struct error *err)
+int programs_refresh_iterator(struct programs *programs, struct error *err)
 {
-	AUTO_CLOSE int types = -1;
-	struct bpf_object *object;
-	int result = 0;
+	const struct sampler_plan *plan = programs->plan;
+	struct bpf_link *link;
 
-	if (!(runtimes & ~programs->runtimes))
+	if (programs->iterator < 0 || !extensions_have_side_stacks(programs->extensions))
 		return 0;
-	programs->runtimes |= runtimes;
-	types = memfd_create("kernel types", MFD_CLOEXEC);
-	object = open_object(programs->plan, programs->runtimes, types, err);
-	if (!object)
+	link = extensions_reload(programs->extensions, iterator_name(plan), err);
+	if (!link)
 		return -1;
-	if (load_successor(programs, object) < 0)
-		result = machine_explain_bpf(err, errno, "cannot load the BPF program");
-	/* The map keeps the program alive. */
-	bpf_object__close(object);
-	return result;
+	cleanup_close(&programs->iterator);
+	return keep_iterator(programs, link, &programs->iterator, err);
 }
 
 void programs_destroy(struct programs *programs)
@@ -354,6 +282,8 @@ void programs_destroy(struct programs *programs)
 	cleanup_close(&programs->iterator);
 	cleanup_close(&programs->target_iterator);
 	cleanup_close(&programs->heap_iterator);
+	cleanup_close(&programs->types);
+	extensions_destroy(programs->extensions);
 	array_for_each(link, &programs->links)
 		bpf_link__destroy(*link);
 	array_for_each(memory, &programs->memories)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "sampler/plan.h"
+#include "sampler/extensions.h"
 
 struct programs;
 
@@ -10,11 +10,10 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 			       struct error *err);
 void programs_destroy(struct programs *programs);
 
-/*
- * Makes sure that the walkers of a set of the plan's runtimes run, by loading a longer program if
- * it must. It belongs to one thread, which need not be the one that makes the other calls.
- */
-int programs_add_runtimes(struct programs *programs, unsigned runtimes, struct error *err);
+/* Borrowed: the walkers that are added during the run. */
+struct extensions *programs_extensions(const struct programs *programs);
+/* Gives the program for threads that are already waiting the walkers that have been added. */
+int programs_refresh_iterator(struct programs *programs, struct error *err);
 
 volatile struct sampler_control *programs_control(const struct programs *programs);
 /* Borrowed. The map must exist. */

@@ -1,6 +1,7 @@
 #include "sampler/pruning.h"
 
 #include <elf.h>
+#include <linux/bpf.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -19,6 +20,7 @@ static bool is_unneeded_walker(const char *function, unsigned runtimes)
 #define IS_WALKER_OF(name)                                   \
 	if (!(runtimes & RUNTIME_BIT(RUNTIME_##name)) &&     \
 	    (strcmp(function, #name "_walk_current") == 0 || \
+	     strcmp(function, #name "_walk_remote") == 0 ||  \
 	     strcmp(function, #name "_step_current") == 0))  \
 		return true;
 	EACH_RUNTIME(IS_WALKER_OF)
@@ -34,7 +36,8 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 		bool needed;
 	} needs[] = {
 		{ "frame_pointer_walk", config->user_stack == USER_STACK_FRAME_POINTER },
-		{ "tables_walk", config->user_stack == USER_STACK_TABLES },
+		{ "tables_walk",
+		  config->user_stack == USER_STACK_TABLES && !config->lacks_table_walk },
 		{ "defer_current", config->user_stack >= USER_STACK_COPY },
 		{ "side_stack_capture_current", config->runtimes & SIDE_STACK_RUNTIMES },
 		{ "pid_in_our_namespace", config->pid_namespace },
@@ -59,19 +62,37 @@ static size_t find_symbol(const struct symbols *symbols, const char *name)
 	return index;
 }
 
-static void redirect_calls(Elf64_Rel *relocations, size_t count, const struct symbols *symbols,
-			   const struct sampler_config *config)
+/* A call to a static function names its section, and has the distance into that. */
+static const Elf64_Sym *callee_of(const struct symbols *symbols, const Elf64_Rel *relocation,
+				  const struct bpf_insn *call)
+{
+	const Elf64_Sym *named = &symbols->items[ELF64_R_SYM(relocation->r_info)];
+	const Elf64_Sym *function = symbols->items;
+
+	if (ELF64_ST_TYPE(named->st_info) == STT_FUNC)
+		return named;
+	while (ELF64_ST_TYPE(function->st_info) != STT_FUNC ||
+	       function->st_shndx != named->st_shndx ||
+	       function->st_value != (call->imm + 1) * sizeof(*call))
+		function++;
+	return function;
+}
+
+static void redirect_calls(Elf64_Rel *relocations, size_t count, struct bpf_insn *code,
+			   const struct symbols *symbols, const struct sampler_config *config)
 {
 	size_t absent = 0;
 
-	for (Elf64_Rel *call = relocations; call < relocations + count; call++) {
-		const Elf64_Sym *callee = &symbols->items[ELF64_R_SYM(call->r_info)];
+	for (Elf64_Rel *relocation = relocations; relocation < relocations + count; relocation++) {
+		struct bpf_insn *call = &code[relocation->r_offset / sizeof(*code)];
 
-		if (ELF64_ST_TYPE(callee->st_info) != STT_FUNC ||
-		    !is_unneeded(symbols->names + callee->st_name, config))
+		if (ELF64_R_TYPE(relocation->r_info) != R_BPF_64_32 ||
+		    !is_unneeded(symbols->names + callee_of(symbols, relocation, call)->st_name,
+				 config))
 			continue;
 		absent = absent ?: find_symbol(symbols, "pruned_function");
-		call->r_info = ELF64_R_INFO(absent, ELF64_R_TYPE(call->r_info));
+		relocation->r_info = ELF64_R_INFO(absent, R_BPF_64_32);
+		call->imm = -1;
 	}
 }
 
@@ -83,9 +104,10 @@ void prune_functions(void *object, const struct sampler_config *config)
 	for (const Elf64_Shdr *list = sections; list < sections + header->e_shnum; list++) {
 		const Elf64_Shdr *table = &sections[list->sh_link];
 
-		if (list->sh_type == SHT_REL)
+		if (list->sh_type == SHT_REL && sections[list->sh_info].sh_flags & SHF_EXECINSTR)
 			redirect_calls(
 				object + list->sh_offset, list->sh_size / sizeof(Elf64_Rel),
+				object + sections[list->sh_info].sh_offset,
 				&(struct symbols){ object + table->sh_offset,
 						   object + sections[table->sh_link].sh_offset },
 				config);

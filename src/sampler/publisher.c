@@ -18,6 +18,7 @@ struct directory {
 };
 
 struct publisher {
+	struct extensions *extensions;
 	uint32_t slots; /* in each of the next two */
 	struct watch *watches;
 	struct publication *publications; /* NULL for a plan without tables */
@@ -38,6 +39,7 @@ struct publisher *publisher_create(const struct sampler_plan *plan, struct progr
 				   struct error *err)
 {
 	struct publisher publisher = {
+		.extensions = programs_extensions(programs),
 		.slots = plan->config.process_slots,
 		.watches = programs_map_memory(programs, "watches", err),
 		.stack_links = programs_map_memory(programs, "stack_links", err),
@@ -240,6 +242,7 @@ void publisher_add_process(struct publisher *publisher, const struct count_key *
 	first = write_mappings(publisher, process->mappings.items, count);
 	if (!first)
 		return;
+	extensions_want_table_walk(publisher->extensions);
 	slot = choose_slot(publisher, key->pid);
 	withdraw(slot);
 	*slot = (struct publication){

@@ -53,6 +53,7 @@ struct session_stats {
 	uint64_t bpf_ns; /* run time of the BPF programs */
 	/* The parts of this process's time that samples do not cause; see base/cpu_account.h. */
 	uint64_t upkeep_ns, reading_ns;
+	uint64_t loading_ns; /* of the upkeep: the part of the start-up that was put off */
 	uint64_t peak_rss_bytes;
 	uint64_t map_bytes;
 	struct heap_stats heap;

@@ -22,7 +22,9 @@ def debian_python(compiler):
 
 on_modern_kernels = in_guest("6.1", "6.12", "6.1-arm64", files=debian_python, script="""
     record busy -F 199 -e cpu-clock --lines -- /usr/bin/python3 -S /scenes.py 0.8 threads forks
-    /usr/bin/python3 -S /scenes.py 1 long_nap >/tmp/python-ready &
+    # Under this name its walker is not expected, and is added to the running programs.
+    cp /usr/bin/python3 /tmp/service
+    /tmp/service -S /scenes.py 1 long_nap >/tmp/python-ready &
     until [ -s /tmp/python-ready ]; do sleep 0.1; done
     until grep -q '^State:.S' /proc/$!/status; do sleep 0.1; done
     record asleep --off-cpu -d 300ms -p $!
@@ -60,6 +62,7 @@ def test_forks_have_whole_python_stacks_on_an_arm64_cpu_that_sets_access_flags(g
 @on_modern_kernels
 def test_a_thread_that_was_already_asleep_has_its_python_stack(guest):
     assert guest.folded("asleep").share(exactly("<module>;long_nap")) >= 99
+    assert "cannot load" not in guest.folded("asleep").stderr + guest.folded("busy").stderr
 
 
 @in_guest("5.10", files=debian_python,

@@ -1,12 +1,11 @@
 """What the core owes to every language runtime."""
 
-import platform
 import re
+import shutil
 import subprocess
 
 import pytest
 
-from support.needs import need
 from support.product import BINARY, Folded, bpfflame, record
 from support.pythons import EVAL, STEADY, SYSTEM, calling, python_frames, start_script
 from support.workloads import build
@@ -48,25 +47,22 @@ def test_an_unknown_runtime_is_refused_with_the_known_ones():
     assert "'cobol'" in result.stderr and "python" in result.stderr
 
 
+def verified_at_start(log):
+    return sum(map(int, re.findall(r"loaded on_.* (\d+) verified", log)))
+
+
 # The verifier's time is most of the start-up. Its counts differ a little between kernels.
 @pytest.mark.parametrize("flags, most", [
-    (["--", "true"], 4500),
-    (["--", SYSTEM.path, "-c", ""], 5600),
-    (["--", "env", "true"], 9600),
-    (["--no-runtime", "all", "--", "env", "true"], 4500),
-    (["--unwind", "fp", "--no-runtime", "all", "--", "true"], 3000),
+    (["--", "true"], 2400),
+    (["--", SYSTEM.path, "-c", ""], 3700),
+    (["--", "env", "true"], 7300),
+    (["--no-runtime", "all", "--", "env", "true"], 2400),
+    (["--unwind", "fp", "--no-runtime", "all", "--", "true"], 2400),
 ], ids=["native", "python", "launcher", "no-runtime", "fp"])
 def test_the_verifier_has_little_to_do(flags, most):
-    if "--no-runtime" not in flags:
-        need(platform.machine() == "x86_64", "x86-64, where walkers can be loaded later")
     log = bpfflame("-v", "-f", *flags, code=None).stderr
-    verified = [int(count) for count in re.findall(r"(\d+) verified", log)]
 
-    assert 0 < sum(verified) <= most, log
-
-
-def loads_of_the_sampling_program(stderr):
-    return [int(count) for count in re.findall(r"on_counter: \d+ instructions, (\d+)", stderr)]
+    assert 0 < verified_at_start(log) <= most, log
 
 
 def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
@@ -74,18 +70,38 @@ def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
     plain, alone = [record("-v", "-d", "50ms", "-p", process.pid, *flags).stderr
                     for flags in ([], ["--no-runtime", "all"])]
 
-    need(platform.machine() == "x86_64", "x86-64, where walkers can be loaded later")
-    assert loads_of_the_sampling_program(plain) == loads_of_the_sampling_program(alone) != []
+    # All that it pays for is the place where one could be added.
+    assert 0 <= verified_at_start(plain) - verified_at_start(alone) < 20
 
 
-def test_a_runtime_that_was_not_expected_gets_its_walker_during_the_run(processes):
-    script = f"echo ready; read -r _; exec {SYSTEM.path} {STEADY} 2"
+@pytest.mark.parametrize("mode", [["-F", 499], ["--wall", "-F", 499], ["--syscalls"]],
+                         ids=["cpu", "wall", "syscalls"])
+def test_a_runtime_that_was_not_expected_gets_its_walker_during_the_run(processes, mode):
+    script = f"echo ready; read -r _; exec {SYSTEM.path} {STEADY} 1"
     shell = processes.start("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     shell.stdout.readline()
-    profiler = processes.start(BINARY, "-v", "-f", "-F", 499, "-p", shell.pid, text=True,
+    profiler = processes.start(BINARY, "-v", "-f", *mode, "-p", shell.pid, text=True,
                                stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    next(line for line in profiler.stderr if "loaded on_counter" in line)
+    next(line for line in profiler.stderr if "loaded on_" in line)
     shell.stdin.close()
     profile = Folded(*profiler.communicate(timeout=120))
 
-    assert profile.count(calling("main;heavy;spin")) > 200, profile
+    assert "late_side_stack" in profile.stderr and "cannot load" not in profile.stderr, profile
+    assert profile.count(calling("main" if "--syscalls" in mode else "main;heavy;spin")) > 100, profile
+
+
+def test_a_sleeper_has_its_frames_though_its_runtime_was_not_expected(processes, tmp_path):
+    program = shutil.copy(SYSTEM.path, tmp_path / "service")
+    script = "import time\ndef nap(): print('ready', flush=True); time.sleep(600)\nnap()"
+    process = start_script(processes, program, "-c", script)
+    profile = record("--off-cpu", "-d", "50ms", "-p", process.pid)
+
+    assert profile.share(calling("nap")) == 100, profile
+
+
+def test_the_walk_by_tables_is_loaded_only_once_a_process_is_published(processes):
+    idle, busy = processes.start("sleep", 600), processes.start(build("spin.c"), 60000)
+    unused, used = [bpfflame("-v", "-f", "-F", 499, "-d", length, "-p", pid, code=None).stderr
+                    for pid, length in ((idle.pid, "50ms"), (busy.pid, "300ms"))]
+
+    assert "late_table_walk" not in unused and used.count("late_table_walk") == 1, (unused, used)

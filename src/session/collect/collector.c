@@ -109,7 +109,8 @@ struct collector *collector_create(const struct session_options *options, const 
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 	struct sampler_request request = { .target = options->target,
 					   .settings = options->sampling,
-					   .lines = options->symbols.lines };
+					   .lines = options->symbols.lines,
+					   .is_delayed = options->delay_ns };
 	bool has_crew;
 
 	collector->options = options;
@@ -119,8 +120,8 @@ struct collector *collector_create(const struct session_options *options, const 
 	pthread_mutex_init(&collector->lock, NULL);
 	collector->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	collector->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (!options->drops_privileges)
-		request.later_runtimes = ~runtimes_expected(options->target);
+	request.can_load_later = !options->drops_privileges;
+	request.expected_runtimes = runtimes_expected(options->target);
 	request.labels = choose_labels(collector);
 	request.drain_ns = drain_period(collector);
 	if (!has_crew || collector->wake_fd < 0 || collector->ready_fd < 0)
@@ -333,6 +334,7 @@ static void drain(struct collector *collector, bool last)
 static void begin_sampling(struct collector *collector)
 {
 	uint64_t length = collector->options->length_ns;
+	struct error err;
 
 	tracker_meet_targets(&collector->tracker);
 	while (sampler_announce_targets(collector->sampler))
@@ -342,6 +344,9 @@ static void begin_sampling(struct collector *collector)
 		name_feed_wait(collector_name_feed(collector),
 			       runtime_finder_progress(collector->runtimes),
 			       clock_monotonic() + NS_PER_S);
+	if (programs_refresh_iterator(sampler_programs(collector->sampler), &err) < 0)
+		log_warning(collector->log, "threads that are already waiting may lack frames: %s",
+			    err.message);
 	if (collector->prober)
 		prober_start(collector->prober,
 			     collector->options->delay_ns ? NULL : collector->options->command,
@@ -569,6 +574,8 @@ void collector_stats(struct collector *collector, struct session_stats *stats)
 	stats->bpf_ns = collector->bpf_ns + drain_pending_run_ns(sampler_drain(sampler));
 	pthread_mutex_unlock(&collector->lock);
 	stats->map_bytes = collector->map_bytes;
+	stats->loading_ns =
+		extensions_cpu_ns(programs_extensions(sampler_programs(collector->sampler)));
 	if (collector->prober)
 		prober_stats(collector->prober, &stats->heap);
 }
