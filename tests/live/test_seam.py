@@ -87,7 +87,8 @@ def test_a_runtime_that_was_not_expected_gets_its_walker_during_the_run(processe
     profile = Folded(*profiler.communicate(timeout=120))
 
     assert "late_side_stack" in profile.stderr and "cannot load" not in profile.stderr, profile
-    assert profile.count(calling("main" if "--syscalls" in mode else "main;heavy;spin")) > 100, profile
+    busy = "main" if "--syscalls" in mode else "main;heavy;spin"
+    assert profile.count(calling(busy)) > 100, profile
 
 
 def test_a_sleeper_has_its_frames_though_its_runtime_was_not_expected(processes, tmp_path):
