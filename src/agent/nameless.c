@@ -5,56 +5,32 @@
 #include "profile/detail.h"
 
 enum {
-	/* A file this small takes one block of the disk, whatever it holds. */
-	BLOCK_SIZE = 4096,
 	SAMPLES_FOR_VERDICT = 100,
 	NOTABLE_PERCENT = 20,
 	MAX_WARNINGS = 100,
 	COPY_FACTOR = 4,
 };
 
-static size_t size_without_addresses(const struct profile *profile)
+/* Packing takes a copy of the profile, and a list of each stack's nameless frames. */
+static bool has_room_to_pack(const struct profile *profile)
 {
-	AUTO_PTR(profile) struct profile *plain = profile_reduced(profile, DETAIL_NONE, false);
-	AUTO(writer_deinit) struct writer file = { 0 };
-
-	if (!plain)
-		return SIZE_MAX / 2;
-	pprof_write(plain, &file);
-	return file.len;
-}
-
-/* Finding out what the addresses cost takes a copy of the profile, and encoding that too. */
-static bool is_worth_comparing(const struct profile *profile)
-{
-	size_t uses = 0, size = profile->strings.bytes +
-				profile->frames.len * sizeof(struct frame) +
-				profile->samples.len * sizeof(struct sample);
+	size_t size = profile->strings.bytes + profile->frames.len * sizeof(struct frame) +
+		      profile->samples.len * sizeof(struct sample);
 
 	for (size_t i = 0; i < profile->samples.len; i++) {
 		for (uint32_t id = profile_sample(profile, i)->key.stack; id;
-		     id = profile_stack(profile, id)->parent) {
-			uses += profile_frame(profile, profile_stack(profile, id)->frame)
-					->address != 0;
+		     id = profile_stack(profile, id)->parent)
 			size += sizeof(uint32_t);
-		}
 	}
-	return uses && memory_has_room(MEMORY_FILE_READS, COPY_FACTOR * size);
+	return memory_has_room(MEMORY_FILE_READS, COPY_FACTOR * size);
 }
 
 void nameless_write_profile(const struct profile *profile, struct writer *file)
 {
-	AUTO_PTR(profile) struct profile *coarse = NULL;
-
-	pprof_write(profile, file);
-	if (file->len <= BLOCK_SIZE || !is_worth_comparing(profile) ||
-	    file->len - file->len / 3 <= size_without_addresses(profile))
-		return;
-	coarse = profile_reduced(profile, DETAIL_OFFSETS, false);
-	if (!coarse)
-		return;
-	file->len = 0;
-	pprof_write(coarse, file);
+	if (profile_has_nameless(profile) && has_room_to_pack(profile))
+		pprof_write_packed(profile, file);
+	else
+		pprof_write(profile, file);
 }
 
 static void forget_counts(struct nameless_watch *watch)

@@ -5,9 +5,7 @@
 #include "base/writer.h"
 #include "profile/profile.h"
 
-/*
- * Writes the profile as a pprof file, with the addresses of its nameless frames. Where those would
- * make the file more than half as large again, it keeps only each nameless function's address.
+/* Writes the profile as a pprof file, with its nameless frames' addresses packed if memory allows.
  */
 void nameless_write_profile(const struct profile *profile, struct writer *file);
 

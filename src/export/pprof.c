@@ -7,9 +7,19 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "export/gzip.h"
+#include "export/pprof_addresses.h"
 #include "export/protobuf.h"
 #include "profile/group.h"
 #include "profile/pprof_schema.h"
+
+/* The parts of a message that are compressed apart. */
+enum section {
+	SECTION_SAMPLES,
+	SECTION_LOCATIONS,
+	SECTION_FUNCTIONS,
+	SECTION_STRINGS,
+	SECTION_COUNT
+};
 
 struct function_key {
 	uint32_t name;
@@ -150,10 +160,12 @@ static const struct frame *frame_at(const struct encoder *encoder, size_t depth)
 	return profile_frame(encoder->profile, encoder->frames.items[depth]);
 }
 
+/* A nameless frame is always a location of its own, which packed addresses rely on. */
 static bool is_inlined_into(const struct frame *inner, const struct frame *outer)
 {
 	return (inner->flags & FRAME_INLINED) && inner->module == outer->module &&
-	       outer->kind != FRAME_GROUP && outer->kind != FRAME_MARKER;
+	       !((inner->flags | outer->flags) & FRAME_NAMELESS) && outer->kind != FRAME_GROUP &&
+	       outer->kind != FRAME_MARKER;
 }
 
 static void put_stack(struct encoder *encoder, uint32_t stack)
@@ -256,7 +268,6 @@ static void put_line(struct encoder *encoder, const struct frame *frame)
 	const struct function_key function = { frame->name, frame->file,
 					       nameless ? 0 : frame->start };
 
-	protobuf_number(&encoder->part, PPROF_LINE_FUNCTION, id_in(&encoder->functions, &function));
 	protobuf_number(&encoder->part, PPROF_LINE_NUMBER, frame->line);
 	protobuf_number(&encoder->part, PPROF_LINE_KIND, frame->kind + 1);
 	protobuf_number(&encoder->part, PPROF_LINE_FLAGS, frame->flags);
@@ -265,15 +276,16 @@ static void put_line(struct encoder *encoder, const struct frame *frame)
 				frame->address - frame->start + 1);
 	else if (nameless)
 		protobuf_number(&encoder->part, PPROF_LINE_NAMELESS_ADDRESS, frame->start);
+	protobuf_number(&encoder->part, PPROF_LINE_FUNCTION, id_in(&encoder->functions, &function));
 	protobuf_move(&encoder->message, PPROF_LOCATION_LINE, &encoder->part);
 }
 
+/* The IDs come last. The fields that repeat then form one run, which compresses better. */
 static void put_location(struct encoder *encoder, uint32_t id)
 {
 	const uint32_t *frames = (const void *)intern_get(&encoder->locations, id);
 	const struct frame *leaf = profile_frame(encoder->profile, frames[0]);
 
-	protobuf_number(&encoder->message, PPROF_ID, id);
 	if (leaf->module) {
 		struct mapping *mapping = table_insert(&encoder->mappings, &leaf->module, NULL);
 		size_t index = table_index(&encoder->mappings, mapping);
@@ -286,6 +298,7 @@ static void put_location(struct encoder *encoder, uint32_t id)
 	}
 	for (size_t i = 0; i < intern_size(&encoder->locations, id) / sizeof(*frames); i++)
 		put_line(encoder, profile_frame(encoder->profile, frames[i]));
+	protobuf_number(&encoder->message, PPROF_ID, id);
 	protobuf_move(encoder->out, PPROF_LOCATION, &encoder->message);
 }
 
@@ -344,7 +357,8 @@ static void put_mappings(struct encoder *encoder)
 	}
 }
 
-void pprof_encode(const struct profile *profile, struct writer *out)
+/* `ends` gets the length of `out` after each section. */
+static void encode(const struct profile *profile, struct writer *out, size_t ends[SECTION_COUNT])
 {
 	AUTO(encoder_deinit)
 	struct encoder encoder = {
@@ -359,20 +373,58 @@ void pprof_encode(const struct profile *profile, struct writer *out)
 		encoder.group_depth = groups.count;
 	put_header(&encoder);
 	put_samples(&encoder);
+	ends[SECTION_SAMPLES] = out->len;
 	for (uint32_t id = 1; id < intern_count(&encoder.locations); id++)
 		put_location(&encoder, id);
+	ends[SECTION_LOCATIONS] = out->len;
 	for (size_t i = 0; i < encoder.functions.len; i++)
 		put_function(&encoder, i);
 	put_mappings(&encoder);
+	ends[SECTION_FUNCTIONS] = out->len;
 	for (uint32_t id = 0; id < intern_count(&encoder.strings); id++)
 		protobuf_bytes(out, PPROF_STRING, intern_get(&encoder.strings, id),
 			       intern_size(&encoder.strings, id));
+	ends[SECTION_STRINGS] = out->len;
+}
+
+void pprof_encode(const struct profile *profile, struct writer *out)
+{
+	size_t ends[SECTION_COUNT];
+
+	encode(profile, out, ends);
 }
 
 void pprof_write(const struct profile *profile, struct writer *out)
 {
 	AUTO(writer_deinit) struct writer message = { 0 };
+	size_t ends[SECTION_COUNT];
 
-	pprof_encode(profile, &message);
-	gzip_write(out, message.data, message.len);
+	encode(profile, &message, ends);
+	gzip_write_sections(out, message.data, ends, SECTION_COUNT);
+}
+
+/* False, with nothing written, if there is nothing to pack or a reader would refuse the result. */
+static bool write_packed(const struct profile *profile, struct writer *out)
+{
+	AUTO(packed_addresses_deinit) struct packed_addresses packed = { 0 };
+	AUTO(writer_deinit) struct writer message = { 0 };
+	size_t ends[SECTION_COUNT + PACKED_STREAM_COUNT];
+
+	if (!packed_addresses_make(&packed, profile))
+		return false;
+	encode(packed.plain, &message, ends);
+	for (int stream = 0; stream < PACKED_STREAM_COUNT; stream++) {
+		protobuf_move(&message, PPROF_PACKED_STREAMS + stream, &packed.streams[stream]);
+		ends[SECTION_COUNT + stream] = message.len;
+	}
+	if (packed.frames > (uint64_t)message.len * PPROF_MAX_FRAMES_PER_BYTE)
+		return false;
+	gzip_write_sections(out, message.data, ends, ARRAY_SIZE(ends));
+	return true;
+}
+
+void pprof_write_packed(const struct profile *profile, struct writer *out)
+{
+	if (!write_packed(profile, out))
+		pprof_write(profile, out);
 }

@@ -10,6 +10,12 @@
 
 /* The gzipped form, as files have it. */
 void pprof_write(const struct profile *profile, struct writer *out);
+/*
+ * The same, with the addresses of nameless frames packed (profile/pprof_packing.h). Other tools do
+ * not see them. It takes a copy of the profile, and falls back on pprof_write() where it cannot
+ * pack.
+ */
+void pprof_write_packed(const struct profile *profile, struct writer *out);
 /* The bare message. */
 void pprof_encode(const struct profile *profile, struct writer *out);
 

@@ -7,12 +7,11 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "import/pprof_addresses.h"
 #include "import/pprof_decoder.h"
 
 enum {
 	RECOGNIZED_SIZE = 4096,
-	/* Locations with many inlined frames let a small message stand for a huge tree. */
-	MAX_FRAMES_PER_BYTE = 64,
 	MAX_SAMPLE_TYPES = 1024,
 };
 
@@ -103,6 +102,10 @@ static void read_definition(struct pprof_decoder *decoder, const struct protobuf
 	case PPROF_PERIOD:
 		info->period = positive;
 		break;
+	case PPROF_PACKED_STREAMS ... PPROF_PACKED_STREAMS + PACKED_STREAM_COUNT - 1:
+		decoder->unpacker->streams[field->number - PPROF_PACKED_STREAMS] = content;
+		decoder->unpacker->is_packed = decoder->importer->options->detail != DETAIL_NONE;
+		break;
 	default:
 		break;
 	}
@@ -133,20 +136,25 @@ static void read_label(struct pprof_decoder *decoder, struct cursor message)
 static void push_location(struct pprof_decoder *decoder, uint64_t id)
 {
 	struct pprof_entry location = pprof_look_up(decoder, &decoder->locations, id);
+	const size_t position = decoder->importer->frames.len;
 
-	if (location.second > decoder->frames_left) {
-		pprof_damaged(decoder,
-			      "its stacks hold far more frames than its size accounts for");
+	if (!pprof_spend_frames(decoder, location.second))
 		return;
-	}
-	decoder->frames_left -= location.second;
+	if (decoder->unpacker->is_packed && location.second == 1 && position < IMPORT_MAX_DEPTH &&
+	    (profile_frame(decoder->profile, decoder->location_frames.items[location.first])
+		     ->flags &
+	     FRAME_NAMELESS))
+		array_push(
+			&decoder->unpacker->slots,
+			(struct packed_slot){ .position = position, .location = location.first });
 	for (uint32_t i = 0; i < location.second; i++)
 		importer_push(decoder->importer,
 			      decoder->location_frames.items[location.first + i]);
 }
 
-static void add_sample(struct pprof_decoder *decoder, struct cursor exact, bool grouped)
+static void add_sample(struct pprof_decoder *decoder)
 {
+	const struct cursor exact = decoder->exact;
 	struct profile *profile = decoder->profile;
 	uint32_t labels = profile_add_labels(profile, decoder->labels.items, decoder->labels.len);
 	double values[PROFILE_MAX_VALUES];
@@ -166,22 +174,24 @@ static void add_sample(struct pprof_decoder *decoder, struct cursor exact, bool 
 		values[i] = fmax(values[i], 0);
 	}
 	decoder->negative_samples += negative;
-	for (uint32_t stack = grouped ? group_stack(profile, &decoder->groups, labels) : 0; stack;
-	     stack = profile_stack(profile, stack)->parent)
+	for (uint32_t stack = decoder->is_grouped ? group_stack(profile, &decoder->groups, labels)
+						  : 0;
+	     stack; stack = profile_stack(profile, stack)->parent)
 		importer_push(decoder->importer, profile_stack(profile, stack)->frame);
 	importer_add(decoder->importer, labels, values);
 }
 
 static void read_sample(struct pprof_decoder *decoder, const struct protobuf_field *sample)
 {
-	struct cursor message = sample->content, exact = { 0 };
+	struct cursor message = sample->content;
 	struct protobuf_field field;
-	bool grouped = true;
 	uint64_t number;
 
 	if (sample->number != PPROF_SAMPLE || decoder->importer->lines.source->failed)
 		return;
-	decoder->labels.len = decoder->values.len = 0;
+	decoder->labels.len = decoder->values.len = decoder->unpacker->slots.len = 0;
+	decoder->exact = (struct cursor){ 0 };
+	decoder->is_grouped = true;
 	while (pprof_next_field(decoder, &message, &field)) {
 		if (field.number == PPROF_SAMPLE_LOCATION) {
 			while (pprof_next_number(decoder, &field.content, &number))
@@ -193,12 +203,15 @@ static void read_sample(struct pprof_decoder *decoder, const struct protobuf_fie
 		} else if (field.number == PPROF_SAMPLE_LABEL) {
 			read_label(decoder, field.content);
 		} else if (field.number == PPROF_SAMPLE_UNGROUPED) {
-			grouped = !field.value;
+			decoder->is_grouped = !field.value;
 		} else if (field.number == PPROF_SAMPLE_EXACT) {
-			exact = field.content;
+			decoder->exact = field.content;
 		}
 	}
-	add_sample(decoder, exact, grouped);
+	if (decoder->unpacker->slots.len)
+		pprof_unpack_sample(decoder, add_sample);
+	else
+		add_sample(decoder);
 }
 
 static size_t find_type(const struct pprof_decoder *decoder, const char *name, size_t otherwise)
@@ -255,10 +268,12 @@ static void pass(struct pprof_decoder *decoder,
 static int read_pprof(struct importer *importer, struct error *err)
 {
 	struct source *source = importer->lines.source;
+	AUTO(pprof_unpacker_deinit) struct pprof_unpacker unpacker = { 0 };
 	AUTO(pprof_decoder_deinit)
 	struct pprof_decoder decoder = {
 		.importer = importer,
 		.profile = importer->profile,
+		.unpacker = &unpacker,
 		.mappings = TABLE_OF(struct pprof_entry, id),
 		.functions = TABLE_OF(struct pprof_entry, id),
 		.locations = TABLE_OF(struct pprof_entry, id),
@@ -270,7 +285,7 @@ static int read_pprof(struct importer *importer, struct error *err)
 		return error_set(err, "it is larger than the limit for pprof, %s unpacked",
 				 units_size(IMPORT_MAX_PPROF).text);
 	decoder.message = cursor_over(source->data, source->size);
-	decoder.frames_left = (uint64_t)source->size * MAX_FRAMES_PER_BYTE + IMPORT_MAX_DEPTH;
+	decoder.frames_left = (uint64_t)source->size * PPROF_MAX_FRAMES_PER_BYTE + IMPORT_MAX_DEPTH;
 	pass(&decoder, read_string);
 	pass(&decoder, read_definition);
 	choose_types(&decoder);

@@ -17,6 +17,17 @@ void pprof_damaged(struct pprof_decoder *decoder, const char *damage)
 	decoder->damage = decoder->damage ?: damage;
 }
 
+bool pprof_spend_frames(struct pprof_decoder *decoder, uint64_t count)
+{
+	if (count > decoder->frames_left) {
+		pprof_damaged(decoder,
+			      "its stacks hold far more frames than its size accounts for");
+		return false;
+	}
+	decoder->frames_left -= count;
+	return true;
+}
+
 bool pprof_next_field(struct pprof_decoder *decoder, struct cursor *message,
 		      struct protobuf_field *field)
 {

@@ -27,12 +27,17 @@ struct pprof_decoder {
 	struct group_list groups;
 	ARRAY(struct label) labels;
 	ARRAY(double) values;
+	struct cursor exact; /* with the two above, of the sample in hand */
+	bool is_grouped;
+	struct pprof_unpacker *unpacker; /* borrowed */
 	uint64_t frames_left;
 	uint64_t negative_samples;
 };
 
 void pprof_decoder_deinit(struct pprof_decoder *decoder);
 void pprof_damaged(struct pprof_decoder *decoder, const char *damage);
+/* Counts frames of stacks against `frames_left`. False, with damage, if there are too many. */
+bool pprof_spend_frames(struct pprof_decoder *decoder, uint64_t count);
 bool pprof_next_field(struct pprof_decoder *decoder, struct cursor *message,
 		      struct protobuf_field *field);
 bool pprof_next_number(struct pprof_decoder *decoder, struct cursor *numbers, uint64_t *number);

@@ -31,6 +31,15 @@ void frame_show_offset(struct profile *profile, struct frame *frame)
 	frame->name = profile_add_string(profile, name);
 }
 
+bool profile_has_nameless(const struct profile *profile)
+{
+	for (uint32_t id = 1; id < profile->frames.len; id++) {
+		if (profile_frame(profile, id)->flags & FRAME_NAMELESS)
+			return true;
+	}
+	return false;
+}
+
 struct reduction {
 	enum frame_detail detail;
 	bool show_offsets;

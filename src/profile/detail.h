@@ -19,6 +19,8 @@ void frame_reduce(struct frame *frame, enum frame_detail detail);
 /* Names a nameless frame `[libz.so.1+0x4a10]`, if its function's start is known. */
 void frame_show_offset(struct profile *profile, struct frame *frame);
 
+bool profile_has_nameless(const struct profile *profile);
+
 /* A copy with less detail, or NULL if nothing would change. */
 struct profile *profile_reduced(const struct profile *profile, enum frame_detail detail,
 				bool show_offsets);

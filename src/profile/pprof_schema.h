@@ -27,6 +27,7 @@ enum pprof_field {
 	PPROF_COMMENT = 13,
 	PPROF_DEFAULT_SAMPLE_TYPE = 14,
 	PPROF_DOC_URL = 15,
+	PPROF_PACKED_STREAMS = 1000, /* and the next four; see pprof_packing.h */
 
 	PPROF_VALUE_TYPE_NAME = 1,
 	PPROF_VALUE_TYPE_UNIT = 2,
@@ -72,6 +73,9 @@ enum pprof_field {
 	PPROF_FUNCTION_FILE = 4,
 	PPROF_FUNCTION_START_LINE = 5,
 };
+
+/* Inlined frames and packed addresses let a small message stand for a huge tree. This bounds it. */
+#define PPROF_MAX_FRAMES_PER_BYTE 64
 
 /* Comments that hold the run's details. pprof does not display one that starts with '#'. */
 #define PPROF_NOTE_TARGET "#bpfflame target="

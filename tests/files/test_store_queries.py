@@ -2,17 +2,20 @@
 
 import gzip
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from support.go import go
 from support.needs import need_program
 from support.product import Folded, bpfflame
 from support.stored import Pprof, counts_by_stack, file_name, profiles_in, total, write_profile
 
 AT_0310 = 1896059400  # 2030-01-31 03:10:00 UTC
 VERSION_1 = Path(__file__).parent / "store-v1"
+ADDRESSES = Path(__file__).parent / "store-addresses"
 
 
 @pytest.fixture
@@ -145,6 +148,22 @@ def test_a_store_that_the_first_release_wrote_still_opens():
                      "--label", "host=node-1", "--group-by", "container")
     assert later.count("db;_start") == later.total == total(profiles[1:], frame="db_work")
     assert later.count("clock_gettime;__vdso_clock_gettime;entry_SYSCALL_64_after_hwframe_[k]")
+
+
+def test_stored_addresses_are_read_whether_they_are_packed_or_not(tmp_path):
+    """Both folders hold the same samples of a stripped xz. Never regenerate them either."""
+    def by_address(form):
+        run("render", ADDRESSES / form, "-o", tmp_path / "out.pb.gz")
+        raw = go("tool", "pprof", "-raw", "-symbolize=none", tmp_path / "out.pb.gz").stdout.decode()
+        addresses = dict(re.findall(r"^ +(\d+): (0x\w+) ", raw, re.M))
+        return sorted((values, [int(addresses[place], 16) % 2**40 for place in stack.split()])
+                      for values, stack in re.findall(r"^ +(\d+ +\d+): (.*)", raw, re.M))
+
+    packed, ordinary = (collapse(ADDRESSES / form, "--offsets") for form in ("packed", "ordinary"))
+    assert packed.stacks == ordinary.stacks and packed.count("[liblzma.so.5.4.1+0x15ae0]") == 10
+    assert by_address("packed") == by_address("ordinary")
+    assert len(by_address("packed")) > len(packed.stacks)
+    assert total(profiles_in(ADDRESSES / "packed")) == packed.total
 
 
 def test_memory_does_not_grow_with_files_or_processes(tmp_path):

@@ -23,6 +23,7 @@ static struct import_options options_for(const char *format, size_t size)
 		.format = format,
 		.sample_type = size % 17 == 0 ? "samples" : NULL,
 		.event = size % 19 == 0 ? "cycles" : NULL,
+		.detail = size % 4,
 		.ordered = size % 7 == 0,
 		.show_lines = size % 5 == 0,
 		.as_scripts = size % 3 == 0,
