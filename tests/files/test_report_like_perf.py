@@ -53,6 +53,18 @@ def test_the_table_follows_perfs_options(flags, expected):
     assert table(*flags.split()) == expected
 
 
+def test_a_symbol_is_a_whole_function_unless_lines_are_asked_for(tmp_path):
+    stored = tmp_path / "lines.pb.gz"
+    run("render", "f (a.py:10) 30\nf (a.py:11) 70\n", "--lines", "-o", stored)
+
+    def symbols(*flags):
+        return rows(bpfflame("report", stored, "--sort", "symbol", "--no-children", *flags).stdout)
+
+    assert symbols()[1:] == symbols("--symbols", "f (a.py)")[1:] == ["100.00% 100 f (a.py)"]
+    assert symbols("--lines")[1:] == ["70.00% 70 f (a.py:11)", "30.00% 30 f (a.py:10)"]
+    assert symbols("--symbols", "f (a.py:10)")[1:] == ["30.00% 30 f (a.py:10)"]
+
+
 def test_a_process_is_chosen_by_its_real_name():
     assert table("--comms", "my app", "--sort", "comm")[1:] == ["80.00% 80 my_app"]
 

@@ -165,6 +165,7 @@ static int report(const struct invocation *invocation, struct error *err)
 		text->min_percent = text->tree ? DEFAULT_TREE_PERCENT : 0;
 	if (!text->limit && !output->paths.len && isatty(STDOUT_FILENO))
 		text->limit = DEFAULT_TERMINAL_ROWS;
+	text->sorted.by_line = options->convert.input.import.show_lines;
 	ask_for_labels(&text->sorted.query, &options->convert.input.labels);
 	return convert_run(invocation, "text", err);
 }

@@ -19,6 +19,7 @@ struct sorted_options {
 	bool samples;
 	bool no_children;
 	bool by_total;
+	bool by_line; /* each source line of a function is a symbol of its own */
 	enum call_graph graph;
 	double graph_percent;	   /* smaller branches are left out */
 	const char *graph_refusal; /* what to use instead, if -g asked for a kind that we lack */

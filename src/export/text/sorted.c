@@ -4,6 +4,7 @@
 #include "export/style/caption.h"
 #include "export/text/report.h"
 #include "profile/copy.h"
+#include "profile/lines.h"
 
 enum {
 	/* A longer cell is cut on a terminal. Elsewhere it pushes the rest of its row aside. */
@@ -245,8 +246,13 @@ int text_write_sorted(const struct profile *profile, const struct text_options *
 		      struct error *err)
 {
 	AUTO(writer_deinit) struct writer heading = { 0 };
+	const bool by_line =
+		options->sorted.by_line || name_has_line(options->sorted.query.symbols);
+	AUTO_PTR(profile)
+	struct profile *joined =
+		!by_line && profile_shows_lines(profile) ? profile_without_lines(profile) : NULL;
 	struct text_report report = {
-		.profile = profile,
+		.profile = joined ?: profile,
 		.options = options,
 		.unit = amount_unit_of(profile, profile->shown, graph),
 		.total = profile_total(profile, profile->shown),
@@ -260,7 +266,7 @@ int text_write_sorted(const struct profile *profile, const struct text_options *
 			err,
 			"perf's options do not apply to a differential profile; report on one side");
 	caption_write_subtitle(&heading, profile, graph);
-	function_index_init(&report.index, profile);
+	function_index_init(&report.index, report.profile);
 	result = write_report(&report, writer_text(&heading), err);
 	function_index_deinit(&report.index);
 	return result;
