@@ -62,6 +62,13 @@ static __always_inline __u64 waker_capture(void *ctx, const struct epoch_hold *h
 	return id;
 }
 
+/* Whether a waker that was taken in `epoch` can still be referred to. */
+static __always_inline bool waker_is_kept(const struct epoch_hold *hold, __u32 epoch)
+{
+	/* User space keeps one for one more epoch. */
+	return hold->epoch - epoch <= 1;
+}
+
 /* `waker` is 0 if there was no room for it. */
 static __always_inline void key_join(struct count_key *key, __u64 waker)
 {

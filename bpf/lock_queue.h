@@ -23,6 +23,9 @@ struct lock_queue {
 	__u32 owed_thread; /* the last one */
 	__u32 length;	   /* no slot beyond this has been used */
 	__u64 paused_lock, paused_until;
+	__u64 condition;    /* the last lock that was found to be one: see lock_conditions.h */
+	__u64 releasing;    /* the lock whose release is being counted, or 0 */
+	__u64 signalled_at; /* when `condition` was last released */
 	__u32 threads[QUEUE_SLOTS];
 };
 

@@ -6,151 +6,12 @@
  * has a list of waiters, and a release counts the time of all of them since the previous release.
  *
  * Some locks sleep with a timeout and try again. Time that ended without a release is therefore
- * kept as `owed_ns`, and goes to the next release, unless the thread first sleeps somewhere else.
- *
- * Several CPUs can be counting one thread's time, so `since` and `owed_ns` are taken atomically.
- * `since` is 0 while the thread is awake.
+ * kept as `owed_ns`, and goes to the next release, unless the thread first sleeps somewhere else
+ * or makes that release itself.
  */
 #pragma once
 
-#include "futex.h"
-#include "lock_queue.h"
-
-/* Takes the time that the thread has slept and that is not counted yet. */
-static __always_inline __u64 lock_take_sleep(struct wait *wait, __u64 now, bool stays_asleep)
-{
-	__u64 since = FRESH(wait->since);
-
-	if (!since)
-		return 0;
-	if (!stays_asleep)
-		since = __sync_lock_test_and_set(&wait->since, 0);
-	else if (since >= now || __sync_val_compare_and_swap(&wait->since, since, now) != since)
-		return 0;
-	return since && since < now ? now - since : 0;
-}
-
-/* Counts a part of a wait. The last part also counts the wait itself, and notes its length. */
-static __always_inline void lock_count(struct epoch_hold *hold, struct wait *wait,
-				       const struct count_key *key, __u64 ns, bool is_last)
-{
-	struct sample_count *count;
-
-	count_add(hold, key, is_last, ns);
-	atomic_add(&wait->counted_ns, ns);
-	if (!is_last)
-		return;
-	ns = __sync_lock_test_and_set(&wait->counted_ns, 0);
-	count = count_find(key, hold->epoch);
-	if (count && ns > count->last)
-		count->last = ns;
-}
-
-/* A release that is being counted. */
-struct release {
-	struct epoch_hold hold;
-	struct lock_queue *queue;
-	__u64 address;
-	__u64 holder; /* from waker_capture() */
-	__u32 process;
-	__u32 waiters;	/* of this lock, that have been found */
-	__u32 first;	/* the thread that is next to have the lock */
-	bool is_waking; /* whether the release is waking that thread now */
-};
-
-/*
- * Where each thread sleeps on a futex of its own, as in a JVM, a lock has no list of waiters. But
- * the queue still shows: a thread is woken, and before it sleeps again it wakes one that has waited
- * as long. That part of the second wait is the doing of whoever kept the first thread waiting.
- *
- * Only names tell whether a wait is of this kind. So that part is counted both ways, and naming
- * keeps one. Returns its length.
- */
-static __always_inline __u64 lock_count_handover(struct release *release, struct wait *wait,
-						 struct count_key *key, __u64 ns)
-{
-	const struct wait *own = wait_of(current_task());
-	struct epoch_hold *hold = &release->hold;
-	__u64 start = hold->time - ns, earlier;
-
-	wait->blocker = (struct blocker){ release->holder, hold->time, hold->epoch };
-	/* User space keeps a waker for one more epoch. */
-	if (!own || !own->blocker.id || hold->epoch - (__u32)own->blocker.epoch > 1 ||
-	    own->blocker.until <= start || own->blocker.until > hold->time ||
-	    own->process != release->process || !release->holder || key->kind != COUNT_SAMPLES ||
-	    LOCK_OF(key_link(&own->key)) == LOCK_OF(release->address))
-		return 0;
-	earlier = own->blocker.until - start;
-	if (earlier > ns / 2)
-		wait->blocker = own->blocker;
-	key_join(key, own->blocker.id);
-	key->join = JOIN_IF_PARKED;
-	count_add(hold, key, 0, earlier);
-	key_join(key, release->holder);
-	key->join = JOIN_UNLESS_PARKED;
-	lock_count(hold, wait, key, earlier, false);
-	return earlier;
-}
-
-static __always_inline void lock_charge(struct release *release, __u32 tid, bool is_first)
-{
-	struct wait *wait = bpf_map_lookup_elem(&waits, &tid);
-	bool stays_asleep;
-	struct count_key key;
-	__u64 ns;
-
-	if (!wait || wait->process != release->process ||
-	    LOCK_OF(key_link(&wait->key)) != LOCK_OF(release->address))
-		return;
-	release->waiters++;
-	stays_asleep = !(is_first && release->is_waking) && FRESH(wait->since);
-	key = wait->key;
-	ns = __sync_lock_test_and_set(&wait->owed_ns, 0) +
-	     lock_take_sleep(wait, release->hold.time, stays_asleep);
-	if (!ns)
-		return;
-	if (is_first)
-		ns -= lock_count_handover(release, wait, &key, ns);
-	key_join(&key, release->holder);
-	lock_count(&release->hold, wait, &key, ns, !stays_asleep);
-}
-
-static __noinline void lock_charge_first(struct release *release)
-{
-	lock_charge(release, release->first, true);
-}
-
-static long lock_charge_slot(__u32 slot, struct release *release)
-{
-	__u32 tid = *queue_slot(release->queue, slot);
-
-	if (tid && tid != release->first)
-		lock_charge(release, tid, false);
-	return 0;
-}
-
-/* The current task releases the lock at `address` in `process`. */
-static __always_inline void lock_release(void *ctx, __u32 process, __u64 address, __u32 first,
-					 bool is_waking)
-{
-	struct lock_queue *queue = queue_of(process, address);
-	struct release release = {
-		.address = address, .process = process, .first = first, .is_waking = is_waking
-	};
-
-	if (!queue || !hold_begin(&release.hold))
-		return;
-	release.queue = queue;
-	if (queue->owed_lock == LOCK_OF(address))
-		queue->owed_count = 0;
-	release.holder = waker_capture(ctx, &release.hold, LOCK_OF(address));
-	lock_charge_first(&release);
-	if (!queue_is_paused(queue, address, release.hold.time)) {
-		bpf_loop(queue->length, lock_charge_slot, &release, 0);
-		queue_pause(queue, address, release.hold.time, release.waiters);
-	}
-	hold_end(&release.hold);
-}
+#include "lock_release.h"
 
 /* The thread has done with its last lock. What it is still owed, no release will claim. */
 __noinline int lock_leave(__u32 tid)
@@ -163,6 +24,8 @@ __noinline int lock_leave(__u32 tid)
 
 	if (!wait)
 		return 0;
+	wait->is_returning = false;
+	wait->longest_holder.microseconds = 0;
 	queue = queue_of(wait->process, key_link(&wait->key));
 	if (queue)
 		queue_remove(queue, tid);
@@ -187,6 +50,7 @@ static __always_inline void lock_enqueue(struct task_struct *task, __u64 address
 		return;
 	wait->process = task->tgid;
 	wait->blocker.id = 0;
+	wait->is_returning = false;
 	if (wait->owed_ns && (__s64)FRESH(queue->owed_count) > 0)
 		atomic_add(&queue->owed_count, -1);
 	queue_add(queue, tid);
@@ -223,7 +87,10 @@ static __always_inline void lock_wake(struct task_struct *task, enum join ending
 
 	if (!wait || !FRESH(wait->since) || !control.enabled)
 		return;
-	wait->ending = ending;
+	/* The end of a sleep on a condition's mutex does not change why the wait was broken off. */
+	if (!wait->is_returning || ending == JOIN_NOT_WOKEN)
+		wait->ending = ending;
+	wait->is_returning = true;
 	atomic_add(&wait->owed_ns, lock_take_sleep(wait, bpf_ktime_get_ns(), false));
 	queue = queue_of(wait->process, key_link(&wait->key));
 	if (!queue)
@@ -231,6 +98,22 @@ static __always_inline void lock_wake(struct task_struct *task, enum join ending
 	atomic_add(&queue->owed_count, 1);
 	queue->owed_thread = task->pid;
 	queue->owed_lock = LOCK_OF(key_link(&wait->key));
+}
+
+static __always_inline void lock_sleep(void *ctx, struct task_struct *task, __u32 state)
+{
+	__u64 address = futex_awaited(task, state);
+	struct wait *wait = wait_of(task);
+
+	if (wait && condition_is_relocking(task, wait, address)) {
+		wait->is_returning = true;
+		wait->since = bpf_ktime_get_ns();
+		return;
+	}
+	if (wait && LOCK_OF(key_link(&wait->key)) != LOCK_OF(address))
+		lock_leave(task->pid);
+	if (address)
+		lock_wait_begin(ctx, task, address);
 }
 
 SEC("tp_btf/sched_switch")
@@ -245,13 +128,7 @@ int on_lock_switch(__u64 *args)
 		bpf_map_delete_elem(&waits, &tid);
 	} else if (!preempted && (state & (TASK_INTERRUPTIBLE | TASK_WAKING)) &&
 		   is_target(previous)) {
-		__u64 address = futex_awaited(previous, state);
-		struct wait *wait = wait_of(previous);
-
-		if (wait && LOCK_OF(key_link(&wait->key)) != LOCK_OF(address))
-			lock_leave(tid);
-		if (address)
-			lock_wait_begin(args, previous, address);
+		lock_sleep(args, previous, state);
 	}
 	/* It was woken before its wait was noted, so the waker is not known. */
 	lock_wake(next, JOIN_NONE);
@@ -267,7 +144,7 @@ static __always_inline bool is_releasing(const struct wait *wait)
 	struct task_struct *task = current_task();
 	struct futex_call call;
 
-	if (!futex_call_read(task, FUTEX_WAKES, &call))
+	if (!futex_call_read(task, FUTEX_WAKES, &call) || condition_is_passed_on(call.address))
 		return false;
 	if ((__u32)task->tgid != wait->process)
 		return !(call.operation & FUTEX_PRIVATE_FLAG) &&
@@ -293,7 +170,25 @@ int on_lock_waking(__u64 *args)
 	return 0;
 }
 
-/* A waiter that has timed out may not be asleep again yet, and then its release wakes nobody. */
+/* A thread that releases the lock that it last waited for has done with that wait. */
+static __always_inline void lock_note_own_wake(struct task_struct *task, __u64 address)
+{
+	struct wait *own = wait_of(task);
+
+	if (!own)
+		return;
+	condition_note_wake(own, address);
+	if (LOCK_OF(key_link(&own->key)) != LOCK_OF(address))
+		return;
+	own->longest_holder.microseconds = 0;
+	if (own->owed_ns)
+		lock_leave(task->pid);
+}
+
+/*
+ * A release may wake nobody: a waiter that has timed out may not be asleep again yet, and a
+ * condition's signal may be meant for a waiter that is awake, while others sleep on.
+ */
 SEC("tp_btf/sys_enter")
 int on_lock_syscall(__u64 *args)
 {
@@ -302,11 +197,13 @@ int on_lock_syscall(__u64 *args)
 	struct futex_call call;
 
 	if ((args[1] != SYS_FUTEX && args[1] != SYS_FUTEX_32 && args[1] != SYS_FUTEX_TIME64_32) ||
-	    !futex_call_read(task, FUTEX_WAKES, &call))
+	    !futex_call_read(task, FUTEX_WAKES, &call) || condition_is_passed_on(call.address))
 		return 0;
 	queue = queue_of(task->tgid, call.address);
-	if (queue && queue->owed_count && queue->owed_lock == LOCK_OF(call.address))
+	if (queue && (queue->condition == LOCK_OF(call.address) ||
+		      (queue->owed_count && queue->owed_lock == LOCK_OF(call.address))))
 		lock_release(args, task->tgid, call.address, queue->owed_thread, false);
+	lock_note_own_wake(task, call.address);
 	return 0;
 }
 

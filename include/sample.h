@@ -146,17 +146,26 @@ struct wait {
 	__u32 phase;
 	__u32 counted; /* whether the time of this phase is wanted */
 	/* For --locks. */
-	__u64 counted_ns; /* of this wait, so far */
-	__u32 process;	  /* by global ID */
-	__u32 ending;	  /* enum join: why it last woke without a release */
+	__u64 counted_ns;   /* of this wait, so far */
+	__u32 process;	    /* by global ID */
+	__u16 ending;	    /* enum join: why it last woke without a release */
+	__u16 is_returning; /* from such a sleep: see bpf/lock_conditions.h */
 	/* The holder that caused most of its last wait, until it sleeps on a futex again. */
 	struct blocker {
 		__u64 id; /* as a waker, or 0 */
 		__u64 until;
 		__u64 epoch;
 	} blocker;
+	/* For a lock that is a condition: when the thread last unlocked its mutex, ... */
+	__u64 unlocked_at;
+	/* ... and the holder that has kept it waiting longest. */
+	struct longest_holder {
+		__u64 id;	    /* as a waker */
+		__u32 microseconds; /* 0 if there is none */
+		__u32 epoch;
+	} longest_holder;
 };
-ASSERT_SIZE(struct wait, 216);
+ASSERT_SIZE(struct wait, 240);
 
 enum record_type {
 	RECORD_DRAIN,	 /* the maps are filling up; only the type */

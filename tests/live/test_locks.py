@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -118,14 +119,27 @@ def test_a_long_queue_does_not_take_the_blame():
 
 @pytest.mark.parametrize("kind, holder", [("gil", "hog_the_gil"), ("lock", "hold_the_lock")])
 def test_python(kind, holder):
-    # Across busy CPUs, some of the GIL's releases are missed: see docs/waiting.md.
-    one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
-    profile = locks(*one_cpu, sys.executable, SOURCES / "locks.py", kind, 3)
+    profile = locks(sys.executable, SOURCES / "locks.py", kind, 3)
     assert profile.total > 1_000_000
     assert profile.share(held_by(f"{holder} (locks.py)"), of="serve (locks.py)") > 90
     assert profile.share("stay_idle (locks.py)") < 2
     assert profile.share("serve (locks.py)", of="_worker (thread.py)") > 95, "the idle pool"
     assert not re.search(r"\d (h|min) ", profile.stderr), "no wait was that long"
+
+
+def test_two_holders_of_the_gil_get_their_shares_and_its_waiters_none():
+    profile = locks(sys.executable, SOURCES / "gil_shares.py", 1.5)
+
+    def serve_waits(frames):
+        return any(name == "serve (gil_shares.py)"
+                   for name in takewhile(lambda name: not name.startswith("[lock "), frames))
+
+    def share(holder):
+        return profile.share(held_by(f"{holder} (gil_shares.py)"), of=serve_waits)
+
+    assert share("hold_long") == pytest.approx(75, abs=10), profile
+    assert share("hold_short") == pytest.approx(25, abs=10), profile
+    assert share("serve") < 5 and profile.share("[timed out]") < 3, profile
 
 
 def test_a_java_monitor_goes_to_the_slow_holder_and_not_to_the_queue(tmp_path):

@@ -10,6 +10,7 @@ static const struct {
 	enum futex_wait wait;
 } rules[] = {
 	/* C and C++ */
+	{ "*pthread_cond_wait", FUTEX_WAIT_SIGNAL },
 	{ "*pthread_cond_*wait*", FUTEX_WAIT_IDLE },
 	{ "*pthread_barrier_wait*", FUTEX_WAIT_IDLE },
 	{ "*pthread_*join*", FUTEX_WAIT_IDLE },
@@ -45,7 +46,7 @@ static const struct {
 	{ "worker (pool.py*", FUTEX_WAIT_IDLE_IF_INNERMOST },
 	{ "*_handle_tasks (pool.py*", FUTEX_WAIT_IDLE_IF_INNERMOST },
 	{ "*_handle_results (pool.py*", FUTEX_WAIT_IDLE_IF_INNERMOST },
-	{ "take_gil*", FUTEX_WAIT_LOCK },
+	{ "take_gil*", FUTEX_WAIT_GIL },
 	/* The JVM */
 	{ "PosixSemaphore::*wait*", FUTEX_WAIT_IDLE },
 	{ "java.util.concurrent.locks.Reentrant*Lock*.*[lL]ock*", FUTEX_WAIT_PARKED },
@@ -65,7 +66,7 @@ enum futex_wait futex_wait_of_frame(const char *frame)
 /* The GIL is a condition in this variable, which is exported even where take_gil() has no name. */
 enum futex_wait futex_wait_of_variable(const char *name)
 {
-	return strcmp(name, "_PyRuntime") == 0 ? FUTEX_WAIT_LOCK : FUTEX_WAIT_UNKNOWN;
+	return strcmp(name, "_PyRuntime") == 0 ? FUTEX_WAIT_GIL : FUTEX_WAIT_UNKNOWN;
 }
 
 const char *futex_wait_lock_name(enum futex_wait wait)

@@ -15,6 +15,12 @@ enum futex_wait {
 	 */
 	FUTEX_WAIT_IDLE_IF_INNERMOST,
 	FUTEX_WAIT_IDLE,
+	FUTEX_WAIT_GIL, /* a lock that is made of a condition */
+	/*
+	 * A condition with no timeout, which is idle even within the GIL. There a thread that has
+	 * let go waits for the next to get a CPU, and nobody holds the lock meanwhile.
+	 */
+	FUTEX_WAIT_SIGNAL,
 	FUTEX_WAIT_LOCK,
 	/* For these the futex is the thread's own, so its address does not say which lock. */
 	FUTEX_WAIT_PARKED,

@@ -116,7 +116,7 @@ char *lock_namer_name(struct lock_namer *namer, struct lock_totals *totals,
 	if (sample->ending.how ==
 	    (futex_wait_lock_name(wait) ? JOIN_UNLESS_PARKED : JOIN_IF_PARKED))
 		return NULL;
-	if (wait == FUTEX_WAIT_IDLE) {
+	if (wait == FUTEX_WAIT_IDLE || wait == FUTEX_WAIT_SIGNAL) {
 		totals->idle_ns += sample->count.weight;
 		return NULL;
 	}
