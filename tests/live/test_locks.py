@@ -67,6 +67,11 @@ def test_the_summary_has_a_row_for_the_lock(convoy):
     assert int(row[1].replace(",", "")) > 100 and float(row[2]) >= 19 and int(row[3]) >= 90
 
 
+def test_a_stripped_holder_goes_by_its_programs_name():
+    stderr = locks(build("locks.c", "-s"), "convoy", 10).stderr
+    assert re.search(r"^0x[0-9a-f]+ .*  locks \(\d+%\)$", stderr, re.M), stderr
+
+
 def test_folded_text_keeps_both_sides_apart():
     text = "p;main;run (a.py);lock;[lock x];[released by];main;unlock 5\n"
     chosen = Folded(bpfflame("collapse", "--frames", "app", input=text).stdout)

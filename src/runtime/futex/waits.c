@@ -98,6 +98,17 @@ bool futex_is_lock_code(const char *function)
 		"jdk.internal.misc.*",
 		"ObjectMonitor::*",
 		"*::monitor*exit*",
+		"*.release",
+		"*.__exit__",
+		"runtime.semawakeup",
+		"runtime.unlock*",
+		/* What is left of a stripped program's stack. */
+		"_start",
+		"__libc_start_*",
+		"clone",
+		"__clone*",
+		"clone3",
+		"start_thread",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {

@@ -34,6 +34,8 @@ enum futex_wait futex_wait_of_variable(const char *name);
 /* What to call a lock whose futex does not say which it is. NULL for the other kinds. */
 const char *futex_wait_lock_name(enum futex_wait wait);
 
-/* Whether a function is part of releasing a lock, or has no name, and so says nothing of a holder.
+/*
+ * Whether a function says nothing of a holder: it is part of releasing a lock or of starting a
+ * thread, or has no name.
  */
 bool futex_is_lock_code(const char *function);
