@@ -116,6 +116,21 @@ static __always_inline void lock_sleep(void *ctx, struct task_struct *task, __u3
 		lock_wait_begin(ctx, task, address);
 }
 
+/* The thread gets a CPU. If it still seems to be asleep, its waker was not seen. */
+static __always_inline void lock_resume(struct task_struct *task)
+{
+	struct wait *wait = wait_of(task);
+
+	if (!wait)
+		return;
+	/* It was woken as it left the CPU, so it has been waiting for a CPU and not for the lock.
+	 */
+	if (wait->was_woken_early && wait->since)
+		wait->since = bpf_ktime_get_ns();
+	wait->was_woken_early = false;
+	lock_wake(task, JOIN_UNSEEN);
+}
+
 SEC("tp_btf/sched_switch")
 int on_lock_switch(__u64 *args)
 {
@@ -130,8 +145,7 @@ int on_lock_switch(__u64 *args)
 		   is_target(previous)) {
 		lock_sleep(args, previous, state);
 	}
-	/* It was woken before its wait was noted, so the waker is not known. */
-	lock_wake(next, JOIN_NONE);
+	lock_resume(next);
 	return 0;
 }
 
@@ -159,7 +173,10 @@ int on_lock_waking(__u64 *args)
 	struct task_struct *task = (void *)args[0];
 	struct wait *wait = wait_of(task);
 
-	if (!wait || !FRESH(wait->since))
+	if (!wait)
+		return 0;
+	wait->was_woken_early = !FRESH(wait->since);
+	if (wait->was_woken_early)
 		return 0;
 	if (is_releasing(wait))
 		lock_release(args, wait->process, key_link(&wait->key), task->pid, true);

@@ -76,6 +76,8 @@ enum join {
 	/* Waiters like JOIN_NONE, that no one woke. */
 	JOIN_TIMED_OUT,
 	JOIN_NOT_WOKEN,
+	/* Like JOIN_NONE, but not the entry of the stacks, whose `last` cannot hold a length. */
+	JOIN_UNSEEN,
 };
 
 struct count_key {
@@ -146,10 +148,11 @@ struct wait {
 	__u32 phase;
 	__u32 counted; /* whether the time of this phase is wanted */
 	/* For --locks. */
-	__u64 counted_ns;   /* of this wait, so far */
-	__u32 process;	    /* by global ID */
-	__u16 ending;	    /* enum join: why it last woke without a release */
-	__u16 is_returning; /* from such a sleep: see bpf/lock_conditions.h */
+	__u64 counted_ns;     /* of this wait, so far */
+	__u32 process;	      /* by global ID */
+	__u16 ending;	      /* enum join: why it last woke without a release */
+	__u8 is_returning;    /* from such a sleep: see bpf/lock_conditions.h */
+	__u8 was_woken_early; /* before its sleep was noted */
 	/* The holder that caused most of its last wait, until it sleeps on a futex again. */
 	struct blocker {
 		__u64 id; /* as a waker, or 0 */
