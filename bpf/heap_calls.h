@@ -64,7 +64,8 @@ static __always_inline bool condition_holds(const struct saved_registers *saved,
 	return (pairs >> (condition / 2 & 7) ^ condition) & 1;
 }
 
-static __always_inline bool call_is_on_stack(const struct heap_call *call)
+static __always_inline bool call_is_on_stack(const struct heap_call *call,
+					     const struct saved_registers *now)
 {
 	return return_address_of(NULL, call->sp) == call->return_address;
 }
@@ -80,10 +81,36 @@ static __always_inline __u64 return_address_of(const struct saved_registers *sav
 #define register_value(saved, number) registers_argument(saved, (number) + 1)
 #define condition_holds(saved, condition) true
 
-/* Where a function saves its return address varies, which leaves the other checks. */
-static __always_inline bool call_is_on_stack(const struct heap_call *call)
+#define LARGEST_ALLOCATOR_CODE (4 << 20)
+#define MOST_ALLOCATOR_FRAMES 16
+
+/* Whether the chain of frame records from `fp` reaches `top` without passing `return_address`. */
+__noinline int frames_lack(__u64 fp, __u64 top, __u64 return_address)
 {
-	return true;
+	for (int i = 0; i < MOST_ALLOCATOR_FRAMES && fp < top; i++) {
+		__u64 record[2] = { 0 };
+
+		user_read(NULL, record, sizeof(record), fp);
+		/* The high bits may hold a signature. */
+		if (!record[0] || (__u32)record[1] == (__u32)return_address)
+			return false;
+		fp = record[0];
+	}
+	return fp >= top;
+}
+
+/*
+ * Here no fixed place holds the return address, but the chain of frame records leads to it. An
+ * allocator may keep no such records, so a call that comes from its own code is believed too.
+ */
+static __always_inline bool call_is_on_stack(const struct heap_call *call,
+					     const struct saved_registers *now)
+{
+	__u64 caller = now->x[30];
+
+	return caller == call->return_address ||
+	       caller - call->start.pc + LARGEST_ALLOCATOR_CODE < 2 * LARGEST_ALLOCATOR_CODE ||
+	       !frames_lack(now->x[29], call->sp, call->return_address);
 }
 #endif
 
@@ -104,10 +131,12 @@ static __always_inline struct heap_call *call_add(void)
 	return call_find();
 }
 
-/* Whether code that runs with this stack pointer was called by the allocator. */
-static __always_inline bool call_encloses(struct heap_call *call, __u64 sp)
+/* Whether code that runs with these registers and this stack pointer was called by the allocator.
+ */
+static __always_inline bool call_encloses(struct heap_call *call, const struct saved_registers *now,
+					  __u64 sp)
 {
-	return call->sp - sp - 1 < LARGEST_ALLOCATOR_STACK && call_is_on_stack(call) &&
+	return call->sp - sp - 1 < LARGEST_ALLOCATOR_STACK && call_is_on_stack(call, now) &&
 	       call->nested++ < MOST_NESTED_CALLS;
 }
 

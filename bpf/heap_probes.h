@@ -123,7 +123,7 @@ static __always_inline void allocator_enter(struct saved_registers *ctx, union h
 	__u64 sp = ctx->sp + probe.height, function = PC_OF(ctx) - probe.skipped;
 	__u64 return_address = return_address_of(ctx, sp);
 
-	if (!call || call_encloses(call, sp))
+	if (!call || call_encloses(call, ctx, sp))
 		return;
 	/* A function that ends by jumping to another leaves the call to that one. */
 	if (call->sp && (call->sp != sp || call->return_address != return_address ||
@@ -289,7 +289,7 @@ __noinline __u64 finish_syscall(__u64 result)
 	size = number == SYS_MMAP ? finish_mmap(arguments, result)
 				  : finish_mremap(arguments, result);
 	call = call_find();
-	return is_inside && !(call && call_encloses(call, saved->sp)) ? size : 0;
+	return is_inside && !(call && call_encloses(call, saved, saved->sp)) ? size : 0;
 }
 
 SEC("raw_tp/sys_exit")

@@ -1,24 +1,8 @@
 """Debian's Python on the other kernels, and on arm64."""
 
+from support.guest_python import debian_python
 from support.guests import RECENT_ARM64_CPU, in_guest
-from support.pythons import EVAL, SCENES, calling, exactly, functions
-from tools.guest import debian
-
-PACKAGES = ["python3.11-minimal", "libpython3.11-minimal", "libexpat1"]
-
-
-def debian_python(compiler):
-    arch = "arm64" if "aarch64" in compiler else "amd64"
-    root = debian.cached(f"python-{arch}",
-                         lambda folder: debian.Apt("bookworm", arch).unpack(PACKAGES, folder))
-    (expat,) = root.glob("lib/*/libexpat.so.1")
-    return {
-        f"/{expat.relative_to(root)}": expat,
-        "/usr/bin/python3": root / "usr/bin/python3.11",
-        "/usr/lib/python3.11": root / "usr/lib/python3.11",
-        "/scenes.py": SCENES,
-    }
-
+from support.pythons import EVAL, calling, exactly, functions
 
 on_modern_kernels = in_guest("6.1", "6.12", "6.1-arm64", files=debian_python, script="""
     record busy -F 199 -e cpu-clock --lines -- /usr/bin/python3 -S /scenes.py 0.8 threads forks
