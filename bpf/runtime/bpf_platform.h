@@ -59,4 +59,21 @@ struct runtime_call {
 	}
 #define runtime_part(part, call, ...) part##_once((call)->walker, ##__VA_ARGS__)
 
+/* Reading another task's memory needs the task, which such a function cannot be given. */
+#define RUNTIME_SHARED(name, arguments, ...)                                             \
+	WALK_INLINE __u64 name##_body(const struct runtime_call *call, __VA_ARGS__);     \
+	__noinline __u64 name##_once(struct walker *walker, __VA_ARGS__)                 \
+	{                                                                                \
+		return walker ? name##_body(&(struct runtime_call){ walker, NULL },      \
+					    RUNTIME_LIST arguments)                      \
+			      : 0;                                                       \
+	}                                                                                \
+	WALK_INLINE __u64 name(const struct runtime_call *call, __VA_ARGS__)             \
+	{                                                                                \
+		return call->remote ? name##_body(call, RUNTIME_LIST arguments)          \
+				    : name##_once(call->walker, RUNTIME_LIST arguments); \
+	}                                                                                \
+	WALK_INLINE __u64 name##_body(const struct runtime_call *call, __VA_ARGS__)
+#define RUNTIME_LIST(...) __VA_ARGS__
+
 #define RUNTIME_UNALIGNED(type) type

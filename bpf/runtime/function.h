@@ -10,12 +10,14 @@
 #include "runtime/function_record.h"
 #include "runtime/support.h"
 
-/* A part of a runtime's state. */
+/* The first member of a runtime's state. */
 struct function_scratch {
 	__u64 hashes[FUNCTION_PARTS];
 	struct function_record record;
 	__u8 slack[sizeof(struct runtime_text) - FUNCTION_TEXT_SIZE];
 };
+
+#define function_of(call) RUNTIME_STATE(struct function_scratch, call)
 
 /* Leaves a part empty. */
 WALK_INLINE void function_clear_text(struct function_scratch *function, enum function_part part)
@@ -33,9 +35,9 @@ WALK_INLINE void function_clear(struct function_scratch *function)
 }
 
 /* For a part whose bytes and whose `texts` entry the caller has filled. */
-WALK_INLINE void function_hash_text(const struct runtime_call *call,
-				    struct function_scratch *function, enum function_part part)
+WALK_INLINE void function_hash_text(const struct runtime_call *call, __u64 part)
 {
+	struct function_scratch *function = function_of(call);
 	const struct function_text *text = &function->record.texts[part];
 
 	/* BPF cannot fault a page in. Until user space has, the text is known by its place. */
@@ -47,23 +49,26 @@ WALK_INLINE void function_hash_text(const struct runtime_call *call,
 }
 
 /* Sets a part from the process's memory. It costs nothing if the frame before had the same. */
-WALK_INLINE void function_read_text(const struct runtime_call *call,
-				    struct function_scratch *function, enum function_part part,
-				    __u64 address, __u64 size)
+RUNTIME_SHARED(function_read_text, (part, address, size), __u64 part, __u64 address, __u64 size)
 {
-	struct function_text *text = &function->record.texts[part];
+	struct function_scratch *function = function_of(call);
+	struct function_text *text;
 
+	if (part >= FUNCTION_PARTS)
+		return 0;
+	text = &function->record.texts[part];
 	if (size > FUNCTION_TEXT_SIZE) {
 		address += part == FUNCTION_FILE ? size - FUNCTION_TEXT_SIZE : 0;
 		size = FUNCTION_TEXT_SIZE;
 	}
 	if (text->address == address && text->size == size)
-		return;
+		return 0;
 	*text = (struct function_text){ address, size, false };
 	if (size)
 		text->is_missing = !runtime_read(call, function->record.bytes[part],
 						 bounded_size(size, FUNCTION_TEXT_SIZE), address);
-	function_hash_text(call, function, part);
+	function_hash_text(call, part);
+	return 0;
 }
 
 /* The side stack's word for an ID. `line` becomes the position under --lines. */
@@ -78,9 +83,9 @@ WALK_INLINE __u64 function_at_line(const struct runtime_call *call, __u64 id, __
  * The side stack's word for the function whose parts and start line have been set. `kind` is the
  * runtime's own. The ID covers all of these, since a file's closures differ only in their lines.
  */
-WALK_INLINE __u64 function_word(const struct runtime_call *call, struct function_scratch *function,
-				__u16 kind, __u64 line)
+RUNTIME_SHARED(function_word, (kind, line), __u64 kind, __u64 line)
 {
+	struct function_scratch *function = function_of(call);
 	__u64 id = hash_mix(function->hashes[FUNCTION_OWNER], kind);
 
 	id = hash_mix(hash_mix(id, (__u32)function->record.start_line),

@@ -29,6 +29,8 @@ struct runtime_call {
 #define RUNTIME_PART(part)
 #define RUNTIME_PART_OF_WORD(part)
 #define runtime_part(part, ...) part(__VA_ARGS__)
+#define RUNTIME_SHARED(name, arguments, ...) \
+	static inline __u64 name(const struct runtime_call *call, __VA_ARGS__)
 
 /* A corrupted pointer can put a field at any address. */
 typedef __u8 loose___u8;

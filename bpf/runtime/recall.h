@@ -20,7 +20,7 @@ WALK_INLINE __u64 recall_key(const struct runtime_call *call, __u64 number)
 }
 
 /* 0 if the key is not known, or user space must be sent the function's names again. */
-WALK_INLINE __u64 recall_id(const struct runtime_call *call, __u64 key)
+RUNTIME_SHARED(recall_id, (key), __u64 key)
 {
 	struct runtime_memory *memory = runtime_shared(call);
 	const struct runtime_recalled *ways;

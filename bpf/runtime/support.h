@@ -10,6 +10,7 @@
  *	runtime_part(part, call[, word])	in a step: calls a function that is verified once
  *	RUNTIME_PART(part)			must follow the definition of such a function
  *	RUNTIME_PART_OF_WORD(part)		the same for one that takes a word
+ *	RUNTIME_SHARED(f, (a), __u64 a)		the head of `__u64 f(call, a)`, verified only once
  *
  * The memory that a walker reads is a stranger's, and may hold anything.
  */
@@ -173,7 +174,7 @@ WALK_INLINE void side_clear(const struct runtime_call *call)
  * Adds the next frame towards the root. Returns false if the stack is full. Until the next call the
  * word stays in `pending`, where SIDE_WORD_ENTRY can still be added to it.
  */
-WALK_INLINE bool side_add(const struct runtime_call *call, __u64 word)
+RUNTIME_SHARED(side_add, (word), __u64 word)
 {
 	struct word_list *list = &call->walker->lists[LIST_SIDE];
 	__u64 *pending = &call->walker->runtime.pending;
@@ -189,16 +190,16 @@ WALK_INLINE bool side_add(const struct runtime_call *call, __u64 word)
 	return true;
 }
 
-/* Ends a walk. The root's word must have SIDE_WORD_ENTRY. */
-WALK_INLINE void side_finish(const struct runtime_call *call, bool reached_root)
+/* Ends a walk, and returns whether it had frames. The root's word must have SIDE_WORD_ENTRY. */
+RUNTIME_SHARED(side_finish, (reached_root), __u64 reached_root)
 {
 	const __u64 *pending = &call->walker->runtime.pending;
 
 	if (!*pending)
-		return;
+		return false;
 	if (*pending != SIDE_TRUNCATED && (!reached_root || !(*pending & SIDE_WORD_ENTRY)))
 		side_add(call, SIDE_TRUNCATED);
-	word_list_push(&call->walker->lists[LIST_SIDE], *pending);
+	return word_list_push(&call->walker->lists[LIST_SIDE], *pending);
 }
 
 WALK_INLINE __u64 runtime_variable_address(const struct runtime_call *call,

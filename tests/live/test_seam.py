@@ -55,7 +55,7 @@ def verified_at_start(log):
 @pytest.mark.parametrize("flags, most", [
     (["--", "true"], 2400),
     (["--", SYSTEM.path, "-c", ""], 3700),
-    (["--", "env", "true"], 7300),
+    (["--", "env", "true"], 6100),
     (["--no-runtime", "all", "--", "env", "true"], 2400),
     (["--unwind", "fp", "--no-runtime", "all", "--", "true"], 2400),
 ], ids=["native", "python", "launcher", "no-runtime", "fp"])
@@ -67,7 +67,7 @@ def test_the_verifier_has_little_to_do(flags, most):
 
 def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
     process = processes.start(build("spin.c"), 60000)
-    plain, alone = [record("-v", "-d", "50ms", "-p", process.pid, *flags).stderr
+    plain, alone = [bpfflame("-v", "-f", "-d", "50ms", "-p", process.pid, *flags, code=None).stderr
                     for flags in ([], ["--no-runtime", "all"])]
 
     # All that it pays for is the place where one could be added.
@@ -101,8 +101,8 @@ def test_a_sleeper_has_its_frames_though_its_runtime_was_not_expected(processes,
 
 
 def test_the_walk_by_tables_is_loaded_only_once_a_process_is_published(processes):
-    idle, busy = processes.start("sleep", 600), processes.start(build("spin.c"), 60000)
-    unused, used = [bpfflame("-v", "-f", "-F", 499, "-d", length, "-p", pid, code=None).stderr
-                    for pid, length in ((idle.pid, "50ms"), (busy.pid, "300ms"))]
+    idle = processes.start("sleep", 600)
+    unused = bpfflame("-v", "-f", "-d", "50ms", "-p", idle.pid, code=None).stderr
+    used = record("-v", "-F", 499, "--no-runtime", "all", "--", build("spin.c"), 300).stderr
 
     assert "late_table_walk" not in unused and used.count("late_table_walk") == 1, (unused, used)

@@ -108,7 +108,7 @@ WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *c
 		perl_read_start_line(call);
 	}
 	perl_read_path(call, FRESH(perl->path) ?: perl_statement_path(call, file));
-	id = function_word(call, &perl->function, kind, 0);
+	id = function_word(call, kind, 0);
 	/* A text that is not in memory may come in. */
 	if (FRESH(perl->key) && texts[FUNCTION_FILE].size &&
 	    !(texts[FUNCTION_OWNER].is_missing | texts[FUNCTION_NAME].is_missing))

@@ -5,6 +5,7 @@
 #include "runtime/perl/contract.h"
 
 struct perl_state {
+	struct function_scratch function;
 	__u64 object[PERL_OBJECT_SIZE / 8 + 1]; /* the one last read */
 	__u64 stack;				/* the next to read */
 	__u64 contexts;
@@ -19,7 +20,6 @@ struct perl_state {
 	__u64 path;		  /* of the sub in hand, if its statement does not tell */
 	__u64 numbers_are_unique; /* no statement's sequence number has been used before */
 	__u64 key;		  /* by which the frame's ID may be recalled, or 0 */
-	struct function_scratch function;
 };
 
 #define perl_state_of(call) RUNTIME_STATE(struct perl_state, call)

@@ -21,8 +21,7 @@ WALK_INLINE __u32 perl_key_length(const struct runtime_call *call, __u64 key)
 
 WALK_INLINE void perl_read_key(const struct runtime_call *call, enum function_part part, __u64 key)
 {
-	function_read_text(call, &perl_state_of(call)->function, part, key + 8,
-			   key ? (__u64)perl_key_length(call, key) + 2 : 0);
+	function_read_text(call, part, key + 8, key ? (__u64)perl_key_length(call, key) + 2 : 0);
 }
 
 /* The key that names a package, or 0. */
@@ -103,7 +102,7 @@ WALK_INLINE void perl_read_path(const struct runtime_call *call, __u64 address)
 	if (!runtime_read(call, bytes, FUNCTION_TEXT_SIZE, address) && in_page < FUNCTION_TEXT_SIZE)
 		runtime_read(call, bytes, bounded_size(in_page, FUNCTION_TEXT_SIZE), address);
 	*text = (struct function_text){ address, perl_text_length((void *)bytes), false };
-	function_hash_text(call, function, FUNCTION_FILE);
+	function_hash_text(call, FUNCTION_FILE);
 }
 
 /* The address of a statement's path, given its field for the file. */

@@ -22,23 +22,21 @@ WALK_INLINE bool php_read_short_string(const struct runtime_call *call, __u64 ad
 }
 
 /* Sets a part of the function from a zend_string, or empties it if `address` is 0. */
-WALK_INLINE void php_read_string(const struct runtime_call *call, enum function_part part,
-				 __u64 address)
+RUNTIME_SHARED(php_read_string, (part, address), __u64 part, __u64 address)
 {
 	struct php_state *php = php_state_of(call);
 	struct function_record *record = &php->function.record;
 	const __u64 text = address + PHP_STRING_TEXT;
 
-	if (php->strings[part] == address)
-		return;
+	if (part >= FUNCTION_PARTS || php->strings[part] == address)
+		return 0;
 	php->strings[part] = address;
-	if (!php_read_short_string(call, address)) {
-		function_read_text(call, &php->function, part, text, FRESH(php->string.size));
-		return;
-	}
+	if (!php_read_short_string(call, address))
+		return function_read_text(call, part, text, FRESH(php->string.size));
 	*(struct php_short_text *)record->bytes[part] = php->string.start;
 	record->texts[part] = (struct function_text){ text, FRESH(php->string.size), false };
-	function_hash_text(call, &php->function, part);
+	function_hash_text(call, part);
+	return 0;
 }
 
 WALK_INLINE bool php_is_own_instruction(const struct runtime_call *call, __u64 address)
@@ -106,5 +104,5 @@ WALK_INLINE __u64 php_function_word(const struct runtime_call *call)
 			__s32, call, php_layout_of(call)->function_file + PHP_START_AFTER_FILE);
 	}
 	php_read_string(call, FUNCTION_FILE, file);
-	return function_word(call, &php->function, php->kind, php->line);
+	return function_word(call, php->kind, php->line);
 }

@@ -12,6 +12,7 @@ struct php_short_text {
 };
 
 struct php_state {
+	struct function_scratch function;
 	__u64 object[PHP_FUNCTION_SIZE / 8 + 1]; /* the function in hand */
 	struct php_frame frame;			 /* the frame in hand */
 	__u64 next;				 /* the frame to read next */
@@ -27,7 +28,6 @@ struct php_state {
 	} string;		       /* the one last read, from its length on */
 	__u64 class;		       /* whose name the function's owner holds */
 	__u64 strings[FUNCTION_PARTS]; /* that the function's parts were read from */
-	struct function_scratch function;
 };
 
 #define php_state_of(call) RUNTIME_STATE(struct php_state, call)

@@ -104,7 +104,7 @@ WALK_INLINE void ruby_name_frame(const struct runtime_call *call)
 	}
 	if (!ruby_read_string(call, FUNCTION_NAME, FRESH(ruby->name)))
 		return;
-	ruby->id = function_word(call, &ruby->function, ruby->kind, 0);
+	ruby->id = function_word(call, ruby->kind, 0);
 	/* An anonymous class may yet get a name, and a text that is not in memory may come in. */
 	if (ruby->key && texts[FUNCTION_OWNER].size &&
 	    !(texts[FUNCTION_OWNER].is_missing | texts[FUNCTION_NAME].is_missing |

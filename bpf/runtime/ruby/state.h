@@ -28,6 +28,7 @@ enum ruby_phase {
 #define RUBY_NOTHING 1
 
 struct ruby_state {
+	struct function_scratch function;
 	__u64 object[8]; /* the one last read */
 	__u64 body[RUBY_BODY_LIMIT / 8 + 1];
 	__u64 storage; /* the thread's block of variables */
@@ -53,8 +54,6 @@ struct ruby_state {
 	/* For the search of instance variables. A step uses `frame`, `cursor` and `end` too. */
 	__u64 path_id, shapes;
 	__u64 wanted_id, cursor, end;
-
-	struct function_scratch function;
 };
 
 #define ruby_state_of(call) RUNTIME_STATE(struct ruby_state, call)

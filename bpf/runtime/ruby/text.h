@@ -11,8 +11,7 @@
 #define RUBY_SYMBOL_ARRAYS 16 /* where the table has it */
 
 /* Sets a part of the function. False if `string` is not one. */
-WALK_INLINE bool ruby_read_string(const struct runtime_call *call, enum function_part part,
-				  __u64 string)
+RUNTIME_SHARED(ruby_read_string, (part, string), __u64 part, __u64 string)
 {
 	const struct ruby_layout *layout = ruby_layout_of(call);
 	struct ruby_state *ruby = ruby_state_of(call);
@@ -26,17 +25,13 @@ WALK_INLINE bool ruby_read_string(const struct runtime_call *call, enum function
 		if (layout->version == 301)
 			size = RUBY_31_STRING_SIZE(flags);
 	}
-	/* Read back from memory, the three kinds of string are one path to the verifier. */
-	ruby->object[0] = text;
-	ruby->object[1] = size;
-	function_read_text(call, &ruby->function, part, FRESH(ruby->object[0]),
-			   FRESH(ruby->object[1]));
+	function_read_text(call, part, text, size);
 	return true;
 }
 
 /* An item of an array, or `otherwise` if it is no array. The index is not checked. */
-WALK_INLINE __u64 ruby_array_item(const struct runtime_call *call, __u64 array, __u64 index,
-				  __u64 otherwise)
+RUNTIME_SHARED(ruby_array_item, (array, index, otherwise), __u64 array, __u64 index,
+	       __u64 otherwise)
 {
 	__u64 flags = ruby_read_object(call, array);
 	__u64 items = ruby_state_of(call)->object[RUBY_ARRAY_POINTER];
