@@ -101,7 +101,7 @@ static __always_inline bool frame_pointer_is_plausible(struct scratch *scratch)
 	       user_read(NULL, &next, sizeof(next), fp) && next - fp - 1 < PLAUSIBLE_STACK;
 }
 
-static __always_inline void capture_chain(void *ctx, struct scratch *scratch)
+static __noinline void capture_chain(void *ctx, struct scratch *scratch)
 {
 	bool may_read = !LEGACY && config.user_stack == USER_STACK_FRAME_POINTER;
 	struct count_key *key = &scratch->record.key;

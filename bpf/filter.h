@@ -94,7 +94,7 @@ static __always_inline __u64 verdict_key(__u64 id)
 }
 
 /* A v2 cgroup cannot move, and its ID is not reused, so what was found of it once holds. */
-static __always_inline bool matches_cgroup(struct task_struct *task)
+static __noinline bool matches_cgroup(struct task_struct *task)
 {
 	struct css_set *set = FIELD(task, cgroups);
 	bool is_v2 = config.hierarchy_count == 1 && !config.hierarchies[0];
@@ -123,7 +123,7 @@ static __always_inline bool matches_pid(struct task_struct *task)
 	return config.follow_children && is_selected(SELECT_DESCENDANT, FIELD(task, tgid));
 }
 
-static __always_inline bool matches_comm(struct task_struct *task)
+static __noinline bool matches_comm(struct task_struct *task)
 {
 	struct selector key;
 
@@ -132,21 +132,25 @@ static __always_inline bool matches_comm(struct task_struct *task)
 	return has_selector(&key);
 }
 
+static __noinline bool matches_thread(struct task_struct *task)
+{
+	return (!selecting(SELECT_TID) || is_selected(SELECT_TID, task_tid(task))) &&
+	       (!selecting(SELECT_UID) ||
+		is_selected(SELECT_UID, SUBFIELD(task, real_cred, euid.val))) &&
+	       (!selecting(SELECT_CPU) || is_selected(SELECT_CPU, task_cpu(task)));
+}
+
 static __always_inline bool is_target(struct task_struct *task)
 {
 	if (!config.idle && !FIELD(task, pid))
 		return false;
 	if (selecting(SELECT_PID) && !matches_pid(task))
 		return false;
-	if (selecting(SELECT_TID) && !is_selected(SELECT_TID, task_tid(task)))
-		return false;
-	if (selecting(SELECT_UID) && !is_selected(SELECT_UID, SUBFIELD(task, real_cred, euid.val)))
+	if (config.selector_kinds & THREAD_SELECTORS && !matches_thread(task))
 		return false;
 	if (selecting(SELECT_COMM) && !matches_comm(task))
 		return false;
 	if (selecting(SELECT_CGROUP) && !matches_cgroup(task))
-		return false;
-	if (selecting(SELECT_CPU) && !is_selected(SELECT_CPU, task_cpu(task)))
 		return false;
 	return !config.ignored_pid || task_pid(task) != config.ignored_pid;
 }

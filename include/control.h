@@ -14,6 +14,9 @@ enum selector_kind {
 	SELECT_DESCENDANT, /* added by the kernel, by global pid; it counts as a SELECT_PID */
 };
 
+/* The kinds that matches_thread() checks. */
+#define THREAD_SELECTORS (1 << SELECT_TID | 1 << SELECT_UID | 1 << SELECT_CPU)
+
 /* A member of the target. A name fills the 15 bytes before `kind`. */
 struct selector {
 	__u64 id;

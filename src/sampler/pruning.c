@@ -12,6 +12,7 @@
 struct symbols {
 	const Elf64_Sym *items;
 	const char *names;
+	size_t stand_in; /* the index of pruned_function() */
 };
 
 /* The names are those that bpf/runtime/dispatch.h gives. */
@@ -41,7 +42,10 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 		{ "defer_current", config->user_stack >= USER_STACK_COPY },
 		{ "side_stack_capture_current", config->runtimes & SIDE_STACK_RUNTIMES },
 		{ "pid_in_our_namespace", config->pid_namespace },
-		{ "css_set_is_selected", selects_cgroups },
+		{ "capture_chain", config->user_stack < USER_STACK_COPY },
+		{ "matches_thread", config->selector_kinds & THREAD_SELECTORS },
+		{ "matches_comm", config->selector_kinds & 1 << SELECT_COMM },
+		{ "matches_cgroup", selects_cgroups },
 		{ "cgroup_address",
 		  selects_cgroups || config->label_cgroups || config->label_hierarchy },
 	};
@@ -53,13 +57,19 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 	return is_unneeded_walker(function, config->runtimes);
 }
 
-static size_t find_symbol(const struct symbols *symbols, const char *name)
+static struct symbols find_symbols(const void *object, const Elf64_Shdr *sections)
 {
-	size_t index = 0;
+	const Elf64_Shdr *table = sections;
+	struct symbols symbols;
 
-	while (strcmp(symbols->names + symbols->items[index].st_name, name) != 0)
-		index++;
-	return index;
+	while (table->sh_type != SHT_SYMTAB)
+		table++;
+	symbols = (struct symbols){ object + table->sh_offset,
+				    object + sections[table->sh_link].sh_offset, 0 };
+	while (strcmp(symbols.names + symbols.items[symbols.stand_in].st_name, "pruned_function") !=
+	       0)
+		symbols.stand_in++;
+	return symbols;
 }
 
 /* A call to a static function names its section, and has the distance into that. */
@@ -81,8 +91,6 @@ static const Elf64_Sym *callee_of(const struct symbols *symbols, const Elf64_Rel
 static void redirect_calls(Elf64_Rel *relocations, size_t count, struct bpf_insn *code,
 			   const struct symbols *symbols, const struct sampler_config *config)
 {
-	size_t absent = 0;
-
 	for (Elf64_Rel *relocation = relocations; relocation < relocations + count; relocation++) {
 		struct bpf_insn *call = &code[relocation->r_offset / sizeof(*code)];
 
@@ -90,8 +98,7 @@ static void redirect_calls(Elf64_Rel *relocations, size_t count, struct bpf_insn
 		    !is_unneeded(symbols->names + callee_of(symbols, relocation, call)->st_name,
 				 config))
 			continue;
-		absent = absent ?: find_symbol(symbols, "pruned_function");
-		relocation->r_info = ELF64_R_INFO(absent, R_BPF_64_32);
+		relocation->r_info = ELF64_R_INFO(symbols->stand_in, R_BPF_64_32);
 		call->imm = -1;
 	}
 }
@@ -100,16 +107,12 @@ void prune_functions(void *object, const struct sampler_config *config)
 {
 	const Elf64_Ehdr *header = object;
 	const Elf64_Shdr *sections = object + header->e_shoff;
+	const struct symbols symbols = find_symbols(object, sections);
 
 	for (const Elf64_Shdr *list = sections; list < sections + header->e_shnum; list++) {
-		const Elf64_Shdr *table = &sections[list->sh_link];
-
 		if (list->sh_type == SHT_REL && sections[list->sh_info].sh_flags & SHF_EXECINSTR)
-			redirect_calls(
-				object + list->sh_offset, list->sh_size / sizeof(Elf64_Rel),
-				object + sections[list->sh_info].sh_offset,
-				&(struct symbols){ object + table->sh_offset,
-						   object + sections[table->sh_link].sh_offset },
-				config);
+			redirect_calls(object + list->sh_offset, list->sh_size / sizeof(Elf64_Rel),
+				       object + sections[list->sh_info].sh_offset, &symbols,
+				       config);
 	}
 }
