@@ -74,16 +74,15 @@ function subtractSums(sums, less) {
 export function sumNeighbours({ frames, starts }, members, weights, fn, functionCount) {
   const { value, before } = weights;
   const [callers, callees] = [new Tally(functionCount), new Tally(functionCount)];
-  for (let i = 0; i < members.length; i++) {
-    const stack = members[i];
-    const first = starts[stack];
-    const end = starts[stack + 1];
-    for (let at = first; at < end; at++) {
-      if (frames[at] !== fn) continue;
-      const weight = before ? changeOf(weights, before[stack], value[stack]) : value[stack];
-      if (at > first) callers.add(frames[at - 1], stack, weight);
-      if (at + 1 < end) callees.add(frames[at + 1], stack, weight);
-    }
+  const isMember = new Uint8Array(starts.length);
+  for (let i = 0; i < members.length; i++) isMember[members[i]] = 1;
+  // The browser searches all the stacks at once several times faster than a loop over each would.
+  for (let at = frames.indexOf(fn), stack = 0; at >= 0; at = frames.indexOf(fn, at + 1)) {
+    while (starts[stack + 1] <= at) stack++;
+    if (!isMember[stack]) continue;
+    const weight = before ? changeOf(weights, before[stack], value[stack]) : value[stack];
+    if (at > starts[stack]) callers.add(frames[at - 1], stack, weight);
+    if (at + 1 < starts[stack + 1]) callees.add(frames[at + 1], stack, weight);
   }
   return { callers: callers.ranked(), callees: callees.ranked() };
 }

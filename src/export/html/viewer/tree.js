@@ -134,10 +134,12 @@ export class Tree {
    */
   selfOf(node, weights) {
     const { starts } = this.stacks;
-    return this.stacksOf(node).reduce(
-      (sum, s) => (starts[s + 1] - starts[s] === node.depth ? sum + weights[s] : sum),
-      0,
-    );
+    let sum = 0;
+    for (let at = node.from; at < node.to; at++) {
+      const stack = this.order[at];
+      if (starts[stack + 1] - starts[stack] === node.depth) sum += weights[stack];
+    }
+    return sum;
   }
 
   /**
