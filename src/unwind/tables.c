@@ -214,6 +214,19 @@ static uint16_t share_rule(struct unwind_tables *tables, struct file *file,
 	return table_index(&tables->rules, entry);
 }
 
+/* A page has thousands of rows and few rules, so each rule is looked up only once. */
+static void share_rules(struct unwind_tables *tables, struct file *file, struct page_job *job)
+{
+	AUTO_FREE uint16_t *shared = xcalloc(job->rules.len, sizeof(*shared)); /* each plus one */
+
+	array_for_each(row, &job->rows) {
+		if (!shared[row->rule])
+			shared[row->rule] =
+				share_rule(tables, file, table_at(&job->rules, row->rule)) + 1;
+		row->rule = shared[row->rule] - 1;
+	}
+}
+
 static void adopt(struct unwind_tables *tables, const struct building *building)
 {
 	struct file *file = table_find(&tables->files, &building->key.file_id);
@@ -224,8 +237,7 @@ static void adopt(struct unwind_tables *tables, const struct building *building)
 		file->retry_at = clock_monotonic() + RETRY_NS;
 		return;
 	}
-	array_for_each(row, &job->rows)
-		row->rule = share_rule(tables, file, table_at(&job->rules, row->rule));
+	share_rules(tables, file, job);
 	page = table_insert(&tables->pages, &building->key, NULL);
 	page->last_use = tables->clock;
 	if (job->raw) {
