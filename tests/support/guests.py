@@ -18,7 +18,7 @@ import pytest
 from tools.guest import debian, qemu
 
 from .needs import need, need_program
-from .product import BINARY, BUILD, Folded, make
+from .product import BINARY, Folded, make_for_arm64
 from .workloads import build
 
 X86_KERNELS = ("5.10", "6.1", "6.12")
@@ -102,8 +102,7 @@ def binary_for(kernel):
     if not is_arm64(kernel):
         return BINARY
     need_program("aarch64-linux-gnu-gcc")
-    make("ARCH=arm64", "CFLAGS=-O2", folder=BUILD / "arm64")
-    return BUILD / "arm64" / "bpfflame"
+    return make_for_arm64() / "bpfflame"
 
 
 def need_kernel(kernel):

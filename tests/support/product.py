@@ -32,6 +32,12 @@ def make(*args, folder=BUILD, source=ROOT):
     return result
 
 
+def make_for_arm64(*targets):
+    """Returns the build's folder. It has no debug data, which makes it quicker."""
+    make("ARCH=arm64", "CFLAGS=-O2", *targets, folder=BUILD / "arm64")
+    return BUILD / "arm64"
+
+
 def has_run(frames, run):
     """Whether `run`, as "a;b", is in `frames` with nothing between."""
     return f";{run};" in ";" + ";".join(frames) + ";"

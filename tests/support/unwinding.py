@@ -9,7 +9,7 @@ import subprocess
 from functools import cache
 
 from .go import go, go_program
-from .product import BUILD, make
+from .product import BUILD, make, make_for_arm64
 from .workloads import SOURCES
 
 WITHOUT_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -18,9 +18,10 @@ WITHOUT_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 @cache
 def tool(name, arm64=False):
     """One of tests/tools."""
-    folder = BUILD / "arm64" if arm64 else BUILD
-    make("test-tools", *(["ARCH=arm64"] if arm64 else []), folder=folder)
-    return folder / "tests" / "tools" / name
+    if arm64:
+        return make_for_arm64("test-tools") / "tests" / "tools" / name
+    make("test-tools")
+    return BUILD / "tests" / "tools" / name
 
 
 class Report:
