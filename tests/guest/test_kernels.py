@@ -68,7 +68,8 @@ def test_without_a_pmu_the_default_falls_back_and_a_named_event_is_refused(guest
     assert re.fullmatch(r"bpfflame: .*cycles.*cpu-clock.*\n", guest.attempt("named", code=1)[1])
 
 
-@in_guest("6.1", script="record with --idle -d 0.5; record without -d 0.5")
+# Under emulation, unwind tables would keep the CPUs busy for the whole run.
+@in_guest("6.1", script="record with --unwind fp --idle -d 0.5; record without --unwind fp -d 0.5")
 def test_the_idle_task_is_kept_only_when_asked_for(guest):
     assert guest.folded("with").count("do_idle_[k]") > 10
     assert "do_idle" not in guest.text("without.out")
