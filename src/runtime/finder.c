@@ -1,5 +1,6 @@
 #include "runtime/finder.h"
 
+#include <string.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
@@ -7,6 +8,7 @@
 #include "base/memory_bound.h"
 #include "base/table.h"
 #include "base/thread.h"
+#include "process/memory_watch.h"
 #include "runtime/attachments.h"
 
 enum {
@@ -147,7 +149,7 @@ static void on_claimed(void *context, struct process_ref process,
 		owned->owner = (struct code_owner){
 			attachment->claims,
 			.host = { finder->config, runtime_maps_shared(finder->maps), send_from_host,
-				  finder, attachment->memory, attachment->process },
+				  finder, attachment->memory, attachment->process, NULL },
 			.reuse = attachment->reuse,
 		};
 	pthread_mutex_unlock(&finder->lock);
@@ -448,6 +450,7 @@ void runtime_finder_owner(struct runtime_finder *finder, uint64_t process_id,
 	else
 		owner->is_undecided = followed && followed->last_posted > finder->handled;
 	pthread_mutex_unlock(&finder->lock);
+	owner->host.reuse = &owner->reuse;
 }
 
 void runtime_finder_note_reuse(struct runtime_finder *finder, uint64_t process_id,
@@ -457,9 +460,16 @@ void runtime_finder_note_reuse(struct runtime_finder *finder, uint64_t process_i
 
 	pthread_mutex_lock(&finder->lock);
 	owned = table_find(&finder->owners, &process_id);
-	if (owned && owned->owner.reuse.since < reuse->since)
-		owned->owner.reuse = *reuse;
+	if (owned)
+		memcpy(owned->owner.reuse.counts, reuse->counts, sizeof(reuse->counts));
 	pthread_mutex_unlock(&finder->lock);
+}
+
+static void update_reuse(void *context)
+{
+	struct code_owner *owner = context;
+
+	reuse_watch_update(&owner->reuse, &owner->host.memory);
 }
 
 void runtime_finder_update_reuse(struct runtime_finder *finder, struct workers *readers)
@@ -472,15 +482,13 @@ void runtime_finder_update_reuse(struct runtime_finder *finder, struct workers *
 	for (size_t i = 0; i < finder->owners.len; i++) {
 		const struct owned_process *owned = table_at(&finder->owners, i);
 
-		if (reuse_watch_is_set(&owned->owner.reuse))
+		if (reuse_watch_has_counts(&owned->owner.reuse))
 			array_push(&watched, *owned);
 	}
 	pthread_mutex_unlock(&finder->lock);
 	array_for_each(owned, &watched) {
-		const struct process_memory memory =
-			process_memory_through(readers, owned->owner.host.memory.pid);
-
-		if (reuse_watch_update(&owned->owner.reuse, &memory))
+		if (memory_watch_try(readers, owned->owner.host.memory.pid, update_reuse,
+				     &owned->owner))
 			runtime_finder_note_reuse(finder, owned->id, &owned->owner.reuse);
 	}
 }

@@ -3,7 +3,7 @@
 
 #include "control.h"
 #include "runtime.h"
-#include "unwind/snapshot.h"
+#include "runtime/reuse.h"
 
 struct runtime_host {
 	const struct sampler_config *config;
@@ -13,4 +13,5 @@ struct runtime_host {
 	void *context;
 	struct process_memory memory;
 	struct runtime_process process;
+	struct reuse_watch *reuse; /* for a step: this walk's own */
 };

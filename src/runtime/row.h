@@ -52,7 +52,7 @@ struct runtime_attachment {
 	/* For `attach` to fill. The entry's `serial` and `runtime` are set already. */
 	struct runtime_process process;
 	struct code_claims claims; /* the code that its walker steps over, if any */
-	struct reuse_watch reuse;  /* optional; with its first reading */
+	struct reuse_watch reuse;  /* optional; with any count's first reading */
 	const char *problem;	   /* after ATTACH_FAILED, as a constant */
 	void *state;		   /* for `learn`, and for `detach` to free */
 };

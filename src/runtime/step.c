@@ -12,10 +12,13 @@ enum unwind_outcome runtime_step(const struct runtime_host *host, struct walker 
 	};
 	remote_task target = { snapshot, &host->memory };
 	const struct runtime_call call = { walker, &target, host };
+	enum unwind_outcome outcome;
 
 	if (!steps[host->process.runtime])
 		return UNWIND_UNSUPPORTED;
 	walker->runtime.process = host->process;
 	walker->runtime.pid = host->memory.pid;
-	return steps[host->process.runtime](&call);
+	outcome = steps[host->process.runtime](&call);
+	host->reuse->frames_end = walker->walk.sp;
+	return outcome;
 }

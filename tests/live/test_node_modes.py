@@ -31,7 +31,8 @@ def test_time_blocked_is_charged_to_the_function(mode):
 
 
 def test_a_thread_that_was_already_asleep_has_its_functions(processes):
-    process = start_script(processes, *SYSTEM.command, SCENES, 0, "parked")
+    process = start_script(processes, *SYSTEM.command, "--expose-gc", SCENES, 0, "collect",
+                           "parked")
     while "futex" not in Path(f"/proc/{process.pid}/wchan").read_text():
         time.sleep(0.01)
     profile = record("--off-cpu", "-d", "200ms", "-p", process.pid)

@@ -106,6 +106,13 @@ def test_built_ins_cpp_regular_expressions_and_webassembly_are_stepped_through(n
         assert re.search(r"throughCpp .*;v8::internal::Execution::Call;.*revive ", ";".join(frames))
 
 
+def test_a_copied_stack_marks_a_compiled_wrapper_of_webassembly(node):
+    profile = node.record("wasm", options=["--unwind", "copy"], flags=["--no-wasm-generic-wrapper"],
+                          seconds=0.2)
+
+    assert profile.count("wasm (scenes.js)_[j];[wasm]_[j];[wasm]_[j]") >= 20, profile
+
+
 def test_constructors_methods_and_nameless_functions_are_told_apart(node):
     profile = node.record("names", seconds=0.6)
     nameless = rf"<anonymous> \(scenes.js:{line_of('nameless')}\)"
@@ -154,8 +161,17 @@ def test_a_stack_that_is_read_many_collections_later_gives_no_wrong_name(node):
     count_made_functions(profile)
 
 
-def test_a_function_that_was_refused_its_name_after_a_collection_gets_it_later(node):
-    profile = node.record("SIGSTOP", "churn", "steady", "SIGCONT", *["nap"] * 7,
+def test_an_interpreted_function_that_takes_anothers_addresses_does_not_take_its_samples(node):
+    profile = node.record("SIGSTOP", "twins", "SIGCONT", "nap",
+                          flags=["--no-compilation-cache", *node.tier_flags("interpreted")],
+                          options=["--unwind", "copy", "--ring-size", "32M"], seconds=0.8)
+
+    assert profile.count(lambda frames: frames[0][0] == "s" and "[unknown]" in frames) > 100
+    count_made_functions(profile)
+
+
+def test_a_late_copy_keeps_its_names_if_the_last_collection_came_before_it(node):
+    profile = node.record("SIGSTOP", "churn", "steady", "SIGCONT", *["nap"] * 4,
                           "SIGSTOP", "steady", "SIGCONT", "nap", flags=["--single-threaded"],
                           options=["--unwind", "copy", "--ring-size", "32M"], seconds=0.4)
 

@@ -3,7 +3,7 @@
  * from a real process. It needs no root.
  *
  *	runtime_replay [--lines] [--damage ROUNDS] COMMAND...
- *	runtime_replay [--lines] --steps BURSTS COMMAND...
+ *	runtime_replay [--lines] [--main-thread] [--late] --steps BURSTS COMMAND...
  *
  * The command says "ready" on its standard output once it is where the test wants it. It is then
  * stopped, copied and killed. The output is a line for each thread that has a runtime's frames,
@@ -12,10 +12,12 @@
  *
  * With --steps the command keeps running, and its second thread is single-stepped in short bursts.
  * The output is then a line for each instruction that is new: its address, a space and its frames.
+ * --late dates each stack before the command's start, as if its copy had waited all that time.
  */
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "capture.h"
 #include "process/status.h"
@@ -42,6 +44,7 @@ struct replay {
 	struct sampler_config config;
 	FILE *out; /* NULL while the memory is damaged */
 	long bursts;
+	bool steps_main_thread, is_late;
 
 	/* Of one round. */
 	struct runtime_attachment attachment;
@@ -233,6 +236,7 @@ static void walk_native_stack(struct replay *replay, const struct stack_snapshot
 	enum unwind_outcome outcome =
 		unwind_replay(replay->tracee.tables, &code, stack, words, MAX_USER_FRAMES, &count);
 
+	reuse_watch_judge(&replay->attachment.reuse, &replay->host.memory, stack, words, count);
 	for (size_t i = 0; i < count; i++) {
 		if (!tagged_runtime(words[i]))
 			continue;
@@ -280,6 +284,7 @@ static void walk_if_new(struct replay *replay)
 	if (*place)
 		return;
 	*place = true;
+	stack.time = replay->is_late ? 0 : clock_monotonic();
 	stack.address = tracee->sp - RED_ZONE;
 	stack.size = tracee_read(tracee, stack.address, bytes, sizeof(bytes));
 	printf("%" PRIx64 " ", (uint64_t)tracee->registers.pc);
@@ -300,14 +305,14 @@ static void step_in_bursts(struct replay *replay)
 	}
 }
 
-static void choose_second_thread(struct replay *replay, pid_t pid)
+static void choose_thread(struct replay *replay, pid_t pid)
 {
 	AUTO_ARRAY pid_list tids = { 0 };
 
 	task_list_threads(pid, &tids);
 	if (tids.len < 2)
 		errx(2, "the command has no second thread");
-	tracee_init(&replay->tracee, tids.items[1]);
+	tracee_init(&replay->tracee, replay->steps_main_thread ? pid : tids.items[1]);
 	tracee_read_maps(&replay->tracee);
 }
 
@@ -327,10 +332,13 @@ static void run_round(struct replay *replay)
 		attachment->memory = process_memory_live(replay->tracee.tid);
 	attachment->process.serial = 1;
 	if (runtime->attach(attachment) == ATTACH_DONE) {
-		replay->host = (struct runtime_host){
-			&replay->config,    shared, learn, replay, attachment->memory,
-			attachment->process
-		};
+		replay->host = (struct runtime_host){ &replay->config,
+						      shared,
+						      learn,
+						      replay,
+						      attachment->memory,
+						      attachment->process,
+						      &attachment->reuse };
 		array_for_each(thread, &replay->threads)
 			walk_thread(replay, thread);
 		step_in_bursts(replay);
@@ -376,6 +384,10 @@ int main(UNUSED int argc, char **argv)
 	for (argv++; *argv && text_starts_with(*argv, "--"); argv++) {
 		if (strcmp(*argv, "--lines") == 0)
 			replay.config.lines = true;
+		else if (strcmp(*argv, "--main-thread") == 0)
+			replay.steps_main_thread = true;
+		else if (strcmp(*argv, "--late") == 0)
+			replay.is_late = true;
 		else if (strcmp(*argv, "--damage") == 0 && argv[1])
 			rounds = strtol(*++argv, NULL, 10);
 		else if (strcmp(*argv, "--steps") == 0 && argv[1])
@@ -384,7 +396,7 @@ int main(UNUSED int argc, char **argv)
 	if (!*argv)
 		errx(2, "usage: runtime_replay [--lines] [--damage N | --steps N] COMMAND...");
 	pid = start(argv);
-	(replay.bursts ? choose_second_thread : capture_process)(&replay, pid);
+	(replay.bursts ? choose_thread : capture_process)(&replay, pid);
 	find_runtime(&replay);
 	replay.out = stdout;
 	replay.capture.is_logging = true;

@@ -120,16 +120,27 @@ function runMade({ n, made }) {
   made();
 }
 
-function churn() {
+function make(operand) {
   const n = `${workerData?.mark ?? ""}${round++}`;
   const made = vm.runInThisContext(
     `(() => {
-      function b${n}(x) { for (let i = 0; i < 2000; i++) x = ([x, i][0] * 3 + i) | 0; return x; }
+      function b${n}(x) { for (let i = 0; i < 2000; i++) x = (${operand} * 3 + i) | 0; return x; }
       return function a${n}() { for (let i = 0; i < 150; i++) b${n}(i); };
     })()`,
     { filename: `/made/s${n}.js` },
   );
-  kept[round % 7] = { n, made };
+  return { n, made };
+}
+
+// Here nothing is kept, so each function tends to get the very addresses of an earlier one.
+function twins() {
+  globalThis.gc();
+  runMade(make("x"));
+}
+
+function churn() {
+  const next = make("[x, i][0]");
+  kept[round % 7] = next;
   runMade(kept[round % 7]);
   if (round % 4 === 0) globalThis.gc();
   for (const old of kept) if (old) runMade(old);
@@ -168,8 +179,8 @@ function deoptimized() {
   discarded(true);
 }
 
-// With no optimizer, the usual number takes seconds, and minutes in an emulator.
-const steadyCalls = /--no-opt|--max-opt=[01]/.test(process.execArgv) ? 600 : 60000;
+// It grows until a pass takes 20 ms, whatever the tier and the machine's speed.
+let steadyCalls = 300;
 
 function until(scene) {
   // It leaves out a stall of the machine, as workload.h does.
@@ -178,6 +189,7 @@ function until(scene) {
     const now = process.cpuUsage().user;
     last = Math.min(now - clock, 3 * last + 20000);
     clock = now;
+    if (scene === steady && last < 20000) steadyCalls *= 2;
   }
 }
 
@@ -226,7 +238,7 @@ function parked(now = true) {
   beforePark(now); // calls beforePark
 }
 
-const repeated = { steady, calls, builtins, throughCpp, regexp, wasm, names, churn };
+const repeated = { steady, calls, builtins, throughCpp, regexp, wasm, names, churn, twins };
 const once = { awaits, deoptimized, nap, reads, parked, optimizeAndPark };
 const [seconds, ...scenes] = isMainThread ? process.argv.slice(2) : workerData.words;
 
@@ -240,8 +252,12 @@ for (const scene of scenes) {
     fs.writeSync(1, "ready\n");
   } else if (scene === "SIGSTOP" || scene === "SIGCONT") {
     process.kill(process.ppid, scene);
+  } else if (scene === "collect") {
+    globalThis.gc();
   } else if (scene === "forever") {
     for (;;) play("steady");
+  } else if (scene === "callsForever") {
+    for (;;) calls();
   } else if (scene === "workers") {
     for (const mark of ["1000", "2000"])
       new Worker(__filename, { workerData: { mark, words: [seconds, "churn", "steady"] } });

@@ -18,7 +18,16 @@
 /* The literal ID of a function that is in no script, such as Array.prototype.map. */
 #define V8_NO_LITERAL 0xffffffff
 
-/* What the walker must know of one process. The entry's `base` is not used. */
+/* The way from an object to its heap's count of full collections. Only a replay uses it. */
+struct v8_collection_layout {
+	__u16 has_metadata; /* a page's header points to the struct that has `page_heap` */
+	__u16 page_heap;
+	__u16 heap_isolate;
+	__u16 heap_count;     /* 0 if it is not known */
+	__u64 collector_size; /* of the function that collects, which is at the entry's `base` */
+};
+
+/* What the walker must know of one process. */
 struct v8_frame_layout {
 	__u64 wasm_frames;   /* a bit for each type of frame that belongs to WebAssembly */
 	__u32 builtins_size; /* of the code that is embedded in the executable */
@@ -28,8 +37,9 @@ struct v8_frame_layout {
 	__u16 shared_literal_id;
 	__u16 script_id;
 	__u16 has_perf_map; /* which has better names for WebAssembly and regular expressions */
+	struct v8_collection_layout collections;
 };
-ASSERT_SIZE(struct v8_frame_layout, 24);
+ASSERT_SIZE(struct v8_frame_layout, 40);
 
 /* IDs that need no record. */
 enum v8_special_id {
@@ -48,19 +58,9 @@ enum v8_site_flag {
 	/* It comes from a copy of the stack, and the function may have moved since the copy. */
 	V8_SITE_LATE = 1 << 1,
 	V8_SITE_HAS_FUNCTION = 1 << 2,
-	/* The copy is older than V8_FRESH_COPY_NS, so its code may have been replaced too. */
-	V8_SITE_STALE = 1 << 3,
-	/* Of a late site: the function's context is the one in the frame. */
-	V8_SITE_OWN_CONTEXT = 1 << 4,
+	/* Of a late site in a built-in function: its context is the one in the frame. */
+	V8_SITE_OWN_CONTEXT = 1 << 3,
 };
-
-/* Too short for V8 to run a full collection, and then compile other code into the freed space. */
-#define V8_FRESH_COPY_NS 5000000ULL
-/*
- * How long stale sites get no names after a sign of such a collection. An ID is sent only once, so
- * theirs change this often, or a refusal would last for good.
- */
-#define V8_DISTRUST_NS 1000000000ULL
 
 /*
  * In a prologue or an epilogue, only the code's address tells which function is running. All

@@ -14,13 +14,12 @@
 #ifdef __bpf__
 #define V8_LATENESS 0
 #define v8_sample_time(call) bpf_ktime_get_ns()
-#define v8_staleness(call) 0
+#define v8_watch_heap(call, object)
 #else
-#include "base/clock.h"
+#include "runtime/v8/collections.h"
 #define V8_LATENESS V8_SITE_LATE
 #define v8_sample_time(call) ((call)->remote->stack->time)
-#define v8_staleness(call) \
-	(clock_monotonic() > v8_sample_time(call) + V8_FRESH_COPY_NS ? V8_SITE_STALE : 0)
+#define v8_watch_heap(call, object) v8_watch_collections((call)->host, (call)->walker, object)
 #endif
 
 /* Where the interpreter keeps its place while it runs, as DWARF numbers. */
@@ -74,13 +73,16 @@ WALK_INLINE void v8_read_function(const struct runtime_call *call)
 			    V8_SHARED_FIELD(__u64, v8, layout->shared_name));
 }
 
-/* A function's context follows its SharedFunctionInfo. */
-WALK_INLINE bool v8_has_own_context(const struct runtime_call *call)
+/* Only a built-in function is asked, to save the read. Its context follows its SharedFunctionInfo.
+ */
+WALK_INLINE bool v8_is_built_in_with_own_context(const struct runtime_call *call)
 {
-	const struct v8_frame *frame = &v8_state_of(call)->frame;
-	__u64 shared = frame->function - V8_HEAP_TAG + v8_layout_of(call)->function_shared;
+	const struct v8_frame_layout *layout = v8_layout_of(call);
+	const struct v8_state *v8 = v8_state_of(call);
+	__u64 shared = v8->frame.function - V8_HEAP_TAG + layout->function_shared;
 
-	return runtime_read_word(call, shared + sizeof(shared)) == frame->context_or_type;
+	return V8_SHARED_FIELD(__u32, v8, layout->shared_literal_id) == V8_NO_LITERAL &&
+	       runtime_read_word(call, shared + sizeof(shared)) == v8->frame.context_or_type;
 }
 
 WALK_INLINE void v8_read_place(const struct runtime_call *call, struct v8_place *place,
@@ -143,11 +145,8 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 	id = hash_mix(id + site->leaf.check, site->leaf.address);
 	id = hash_mix(id + site->call.check, site->call.address + site->bytecode_offset);
 	id = hash_mix(id + site->header.detail, site->time / V8_BARE_CODE_PERIOD);
-	if (V8_LATENESS) {
+	if (V8_LATENESS)
 		id = hash_mix(id, site->bytecode);
-		if (site->header.detail & V8_SITE_STALE)
-			id = hash_mix(id, v8_sample_time(call) / V8_DISTRUST_NS);
-	}
 	/* The top bit keeps it apart from the special IDs. */
 	id = (id & TAGGED_VALUE_MASK) | (TAGGED_VALUE_MASK + 1) / 2;
 	runtime_tag_frame(call, id, 0);
@@ -163,8 +162,7 @@ WALK_INLINE void v8_show_site(const struct runtime_call *call, __u64 fp, bool ha
 	struct v8_site_record *site = &v8->site;
 
 	*site = (struct v8_site_record){ 0 };
-	site->header.detail = V8_LATENESS | v8_staleness(call) |
-			      (runtime_config(call)->lines ? V8_SITE_LINES : 0);
+	site->header.detail = V8_LATENESS | (runtime_config(call)->lines ? V8_SITE_LINES : 0);
 	v8->script = 0;
 	if (has_function) {
 		/* This is the leaf's step, or the second of a built-in that has no frame. */
@@ -173,8 +171,9 @@ WALK_INLINE void v8_show_site(const struct runtime_call *call, __u64 fp, bool ha
 
 		site->header.detail |= V8_SITE_HAS_FUNCTION;
 		v8_read_function(call);
+		v8_watch_heap(call, v8->frame.function);
 		site->bytecode = v8->frame.bytecode;
-		if (V8_LATENESS != 0 && in_builtin && v8_has_own_context(call))
+		if (V8_LATENESS != 0 && in_builtin && v8_is_built_in_with_own_context(call))
 			site->header.detail |= V8_SITE_OWN_CONTEXT;
 		if (at_leaf)
 			v8_guess_call(call, fp, in_builtin);

@@ -48,12 +48,10 @@ static uint64_t find_collections(struct jvm_reader *reader, const struct hotspot
 }
 
 /* Only a collection unloads classes, but most unload none, so their count is second best. */
-static struct reuse_count count_for_classes(struct jvm_reader *reader,
-					    const struct hotspot_structs *structs)
+static uint64_t count_for_classes(struct jvm_reader *reader, const struct hotspot_structs *structs)
 {
-	return (struct reuse_count){ find_counter(reader, structs, "java.cls.unloadedClasses")
-					     ?: find_collections(reader, structs),
-				     0 };
+	return find_counter(reader, structs, "java.cls.unloadedClasses")
+		       ?: find_collections(reader, structs);
 }
 
 /*
@@ -74,10 +72,11 @@ static struct reuse_count count_for_code(struct jvm_reader *reader,
 
 	if (exact)
 		return (struct reuse_count){ attachment->bias + exact,
-					     structs->major < 21 ? 1 : 2 };
-	if (structs->major >= 21)
-		return (struct reuse_count){ find_collections(reader, structs), 0 };
-	return (struct reuse_count){ find_counter(reader, structs, "sun.ci.totalCompiles"), 0 };
+					     .harmless = structs->major < 21 ? 1 : 2 };
+	return (struct reuse_count){ .address = structs->major < 21
+							? find_counter(reader, structs,
+								       "sun.ci.totalCompiles")
+							: find_collections(reader, structs) };
 }
 
 bool hotspot_can_watch_freeing(struct jvm_reader *reader, const struct hotspot_structs *structs,
@@ -95,9 +94,11 @@ bool hotspot_can_watch_freeing(struct jvm_reader *reader, const struct hotspot_s
 bool hotspot_watch_freeing(struct jvm_reader *reader, const struct hotspot_structs *structs,
 			   struct runtime_attachment *attachment)
 {
-	attachment->reuse = (struct reuse_watch){
-		.counts = { count_for_classes(reader, structs),
-			    count_for_code(reader, structs, attachment) },
-	};
+	const struct reuse_count code = count_for_code(reader, structs, attachment);
+
+	attachment->reuse = (struct reuse_watch){ 0 };
+	reuse_watch_need(&attachment->reuse, count_for_classes(reader, structs), 0);
+	if (code.address)
+		reuse_watch_need(&attachment->reuse, code.address, code.harmless);
 	return !reader->failed && reuse_watch_update(&attachment->reuse, reader->memory);
 }

@@ -7,6 +7,7 @@
 #include "elf/exports.h"
 #include "elf/symtab.h"
 #include "runtime/v8/builtins.h"
+#include "runtime/v8/collections.h"
 
 #define METADATA_PREFIX "v8dbg_"
 #define VERSION_PREFIX "_ZN2v88internal7Version6"
@@ -205,6 +206,8 @@ static const char *read_build(struct metadata *metadata, struct runtime_build *b
 	    !elf_address_to_offset(elf, build->code_address, &v8->builtins_offset))
 		return "V8's built-in code was not found in its file";
 	find_opcode_sizes(elf, v8);
+	v8_find_collections(elf, v8->layout.version, &v8->layout.frames.collections,
+			    &v8->collector);
 	return NULL;
 }
 

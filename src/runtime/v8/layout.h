@@ -38,6 +38,7 @@ struct v8_build {
 	uint64_t builtins_offset;     /* in the file */
 	uint64_t opcode_sizes_offset; /* the same */
 	size_t opcode_count;	      /* 0 if the file has no symbol for their sizes */
+	uint64_t collector; /* the link-time address of the function that runs a full collection */
 };
 
 bool v8_probe(const struct elf_layout *elf, struct runtime_build *build);

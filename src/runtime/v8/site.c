@@ -29,11 +29,6 @@ static bool is_late(const struct site *site)
 	return site->record->header.detail & V8_SITE_LATE;
 }
 
-static bool is_stale(const struct site *site)
-{
-	return site->record->header.detail & V8_SITE_STALE;
-}
-
 static void write_frame(struct site *site, const char *name, const char *file,
 			struct v8_stored_frame frame)
 {
@@ -158,17 +153,20 @@ static bool function_runs(struct site *site, const struct v8_code *code)
 /* Whether the code at the leaf's address can be believed with no function to confirm it. */
 static bool is_recent(const struct site *site)
 {
-	return site->record->time && !is_stale(site) &&
-	       clock_monotonic() < site->record->time + V8_BARE_CODE_PERIOD;
+	return site->record->time && clock_monotonic() < site->record->time + V8_BARE_CODE_PERIOD;
 }
 
 /*
- * Adds code that has no function, such as a regular expression's. Its bytes show that it has not
- * been replaced since the walk, but a late walk may itself have found it in a function's place.
+ * Adds code that has no function, such as a regular expression's. A late walk may have lost the
+ * frame's function, and only guessed at this code. But the wrapper of a function that WebAssembly
+ * exports does run as a built-in function.
  */
 static bool add_marked(struct site *site, const struct v8_code *code)
 {
-	if (is_late(site) && (site->record->header.detail & V8_SITE_HAS_FUNCTION))
+	const bool is_wrapper = code->kind == V8_CODE_WASM && site->has_function &&
+				v8_function_is_built_in(site->heap, &site->shared);
+
+	if (is_late(site) && (site->record->header.detail & V8_SITE_HAS_FUNCTION) && !is_wrapper)
 		return false;
 	return code->kind != V8_CODE_OPTIMIZED && add_code(site, code);
 }
@@ -216,10 +214,10 @@ static bool add_leaf(struct site *site)
 }
 
 /*
- * A copy of a stack is walked late. By then the collector may have moved the frame's function, and
- * put another in its place. So something else in the copy must agree: an unoptimized frame points
- * to its bytecode, and a built-in function runs no generated code. A built-in's frame may still
- * hold the bytecode of an earlier one, and then its context must agree.
+ * A copy of a stack is walked late. By then a minor collection may have moved the frame's function,
+ * and put another in its place. So something else in the copy must agree: an unoptimized frame
+ * points to its bytecode, and a built-in function runs no generated code. A built-in's frame may
+ * still hold the bytecode of an earlier one, and then its context must agree.
  */
 static bool frame_agrees(struct site *site)
 {
@@ -235,32 +233,16 @@ static bool frame_agrees(struct site *site)
 	       own.address == in_frame.address;
 }
 
-static bool code_has_gone(struct site *site)
-{
-	const uint64_t address = site->record->leaf.address ?: site->record->call.address;
-	struct v8_code code;
-
-	return address && !v8_code_find(site->heap, address, &code);
-}
-
 bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record, struct writer *out)
 {
 	struct v8_heap *heap = &reader->heap;
 	struct site site = { heap, &reader->lines, record, out,
 			     .wants_start_lines = reader->wants_start_lines };
-	bool is_named;
 
 	v8_forget_reads(heap);
 	site.has_function =
 		v8_load_as(heap, record->shared, heap->layout->types.shared, &site.shared) &&
 		v8_function_identity(heap, &site.shared) == record->identity;
 	site.is_certain = site.has_function && (!is_late(&site) || frame_agrees(&site));
-	is_named = record->leaf.address ? add_leaf(&site) : add_caller(&site);
-	/*
-	 * Given time, another function can take the addresses of both a function and its code, and
-	 * pass every check. It takes a full collection, and code that has gone is the sign of one.
-	 */
-	if (!is_named && code_has_gone(&site))
-		reader->distrust_until = clock_monotonic() + V8_DISTRUST_NS;
-	return is_named && !(is_stale(&site) && clock_monotonic() < reader->distrust_until);
+	return record->leaf.address ? add_leaf(&site) : add_caller(&site);
 }

@@ -9,8 +9,7 @@
 struct v8_reader {
 	struct v8_heap heap;
 	struct v8_lines lines;
-	bool wants_start_lines;	 /* which take reading the whole of each script */
-	uint64_t distrust_until; /* stale sites get no names before this time */
+	bool wants_start_lines; /* which take reading the whole of each script */
 };
 
 /* A site's frames are a run of these, root first. */

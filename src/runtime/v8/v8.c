@@ -1,10 +1,13 @@
 /* V8's row in the table of runtimes. docs/node.md says how its stacks are read. */
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "process/status.h"
 #include "runtime/v8/site.h"
 
 /* A read that meets the collector at work fails, and the walker will not ask again. */
 #define READ_ATTEMPTS 2
+/* Too short for V8 to run a full collection, and then compile other code into the freed space. */
+#define FRESH_COPY_NS (5 * NS_PER_MS)
 #define MAX_ARGUMENT_BYTES (1 << 20)
 
 static struct name_key key_of(uint64_t id)
@@ -55,6 +58,8 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 	attachment->state = reader;
 	*frames = build->layout.frames;
 	frames->has_perf_map = writes_perf_map(&attachment->memory);
+	attachment->process.base = attachment->bias + build->collector;
+	attachment->reuse.most_age_ns = FRESH_COPY_NS;
 	/* By offset, since V8 may map the built-ins once more beside each thread's own code. */
 	code_claims_add(&attachment->claims, binary_id(attachment->binary), build->builtins_offset,
 			build->builtins_offset + build->layout.frames.builtins_size);

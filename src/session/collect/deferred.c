@@ -1,5 +1,7 @@
 #include "session/collect/deferred.h"
 
+#include <string.h>
+
 #include "base/cpu_account.h"
 #include "process/memory_watch.h"
 #include "runtime/step.h"
@@ -226,13 +228,17 @@ static void replay(void *context)
 	const struct code_locator code = { locate, &attempt->moment, step, &memory,
 					   deferred->examiner };
 	struct stack_snapshot snapshot = stack_snapshot_of(record);
-	uint64_t missed = 0;
+	uint64_t missed = 0, words[ARRAY_SIZE(attempt->words)];
+	size_t count;
 
 	snapshot.missed = &missed;
-	attempt->outcome = unwind_replay(deferred->tables, &code, &snapshot, attempt->words,
-					 deferred->config->max_depth, &attempt->count);
-	reuse_watch_judge(&attempt->moment.owner.reuse, &memory, attempt->moment.time,
-			  attempt->words, attempt->count);
+	attempt->outcome = unwind_replay(deferred->tables, &code, &snapshot, words,
+					 deferred->config->max_depth, &count);
+	/* A read that blocks ends this function, so the attempt gets no IDs until they are judged.
+	 */
+	reuse_watch_judge(&attempt->moment.owner.reuse, &memory, &snapshot, words, count);
+	memcpy(attempt->words, words, count * sizeof(*words));
+	attempt->count = count;
 	if (attempt->outcome == UNWIND_SNAPSHOT_END)
 		publisher_set_stack_link(deferred->publisher, (pid_t)record->process.tid,
 					 stack_snapshot_find_link(&snapshot, missed));
@@ -259,7 +265,7 @@ static void make_attempt(struct attempt *attempt, struct deferred *deferred,
 		replay(attempt);
 	else if (process && !memory_watch_try(deferred->readers, process->pid, replay, attempt))
 		attempt->outcome = UNWIND_UNREADABLE;
-	if (process && moment->owner.reuse.since)
+	if (process && moment->owner.reuse.needed)
 		runtime_finder_note_reuse(deferred->tracker->runtimes, process->id,
 					  &moment->owner.reuse);
 	attempt->miss = unwind_tables_take_miss(deferred->tables);
