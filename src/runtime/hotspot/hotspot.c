@@ -44,6 +44,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 		return answer(attachment, ATTACH_FAILED, "its tables could not be read");
 	if (!hotspot_watch_freeing(&reader, &jvm->structs, attachment))
 		return answer(attachment, ATTACH_FAILED, "its counters could not be read");
+	jvm->structs.process = RUNTIME_OWN(struct hotspot_process, &attachment->process);
 	problem = hotspot_read_code_cache(&reader, &jvm->structs, attachment);
 	return answer(attachment, problem ? ATTACH_FAILED : ATTACH_DONE, problem);
 }

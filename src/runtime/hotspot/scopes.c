@@ -48,12 +48,30 @@ static bool read_header(struct jvm_reader *reader, const struct hotspot_structs 
 	       field(header->nmethod, structs->nmethod_method, 8);
 }
 
+/*
+ * The header of freed code stays in memory. The end of a newer blob can overwrite just its start,
+ * and so make it look used again. Only the heap's map of segments tells where blocks begin.
+ */
+static bool block_begins_at(struct jvm_reader *reader, const struct hotspot_process *jvm,
+			    uint64_t address)
+{
+	const struct hotspot_heap *heap = &jvm->heaps[HOTSPOT_MAX_HEAPS - 1];
+	uint64_t segment;
+
+	while (heap > jvm->heaps && address < heap->start)
+		heap--;
+	segment = (address - heap->start) >> jvm->layout.segment_shift % 64;
+	return jvm_read_uint(reader, heap->segment_map + segment, 1) == 0 && !reader->failed;
+}
+
 bool hotspot_code_is_current(struct jvm_reader *reader, const struct hotspot_structs *structs,
 			     const struct hotspot_record *record)
 {
 	struct header header;
 
-	return read_header(reader, structs, record, &header);
+	return read_header(reader, structs, record, &header) &&
+	       block_begins_at(reader, structs->process,
+			       record->address - structs->walker.block_size);
 }
 
 static struct tables find_tables(const struct hotspot_structs *structs, const uint8_t *nmethod,

@@ -13,6 +13,7 @@
 struct hotspot_structs {
 	struct hotspot_layout walker;
 	unsigned major;
+	const struct hotspot_process *process; /* its entry, once it is attached */
 
 	/* The addresses of static variables. */
 	uint64_t heaps; /* on Java 8 it points at the only heap, and later at an array of them */
