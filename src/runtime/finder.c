@@ -397,20 +397,21 @@ static void post_about(struct runtime_finder *finder, enum message_kind kind,
 	runtime_finder_wake(finder);
 }
 
-void runtime_finder_mapped(struct runtime_finder *finder, const struct process *process,
+bool runtime_finder_mapped(struct runtime_finder *finder, const struct process *process,
 			   const struct mapping *mapping)
 {
 	struct followed *followed;
 
 	/* The pid of one that has ended is another's by now. */
 	if (!finder || process->ended || !may_hold_runtime(finder, mapping))
-		return;
+		return false;
 	followed = table_insert(&finder->followed, &process->id, NULL);
 	post_about(finder, MESSAGE_MAPPED, process,
 		   (struct mapped_code){ binary_ref(mapping->file->binary), mapping->start,
 					 mapping->end - mapping->start, mapping->offset,
 					 followed->sampled });
 	followed->last_posted = runtime_finder_progress(finder);
+	return true;
 }
 
 void runtime_finder_sampled(struct runtime_finder *finder, const struct process *process,

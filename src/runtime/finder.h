@@ -30,7 +30,8 @@ struct name_feed *runtime_finder_feed(const struct runtime_finder *finder);
 
 /* The next five are for the collector. None of them waits, and all accept a NULL finder. */
 
-void runtime_finder_mapped(struct runtime_finder *finder, const struct process *process,
+/* False if the file is known to hold no runtime. */
+bool runtime_finder_mapped(struct runtime_finder *finder, const struct process *process,
 			   const struct mapping *mapping);
 /* `is_announcement` is true for a RECORD_PROCESS, which may mean that an entry was evicted. */
 void runtime_finder_sampled(struct runtime_finder *finder, const struct process *process,

@@ -37,6 +37,7 @@ struct sideband {
 	unsigned cpus;
 	struct cpu_buffer *buffers;
 	struct sideband_stats stats;
+	uint64_t crowded_at; /* when a buffer was last found over an eighth full */
 	/* One round's records. */
 	struct writer bytes;
 	ARRAY(struct pending_record) records;
@@ -174,6 +175,8 @@ static bool gather(struct sideband *sideband, struct cpu_buffer *buffer, uint64_
 	}
 	if (tail == start)
 		return false;
+	if (tail - start > sideband->buffer_size / 8)
+		sideband->crowded_at = until;
 	__atomic_store_n(&buffer->page->data_tail, tail, __ATOMIC_SEQ_CST);
 	head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
 	return head - start > sideband->buffer_size - LARGEST_RECORD;
@@ -286,6 +289,11 @@ uint64_t sideband_read(struct sideband *sideband, const struct sideband_sink *si
 	if (lost_from != UINT64_MAX)
 		sink->loss(sink->context, lost_from, lost_to);
 	return until;
+}
+
+uint64_t sideband_crowded_at(const struct sideband *sideband)
+{
+	return sideband->crowded_at;
 }
 
 struct sideband_stats sideband_stats(const struct sideband *sideband)

@@ -44,4 +44,6 @@ void sideband_share_format(struct perf_event_attr *attr);
 int sideband_fd(const struct sideband *sideband);
 /* Delivers, in order of time, every record up to the time that it returns. */
 uint64_t sideband_read(struct sideband *sideband, const struct sideband_sink *sink);
+/* When a read last found a buffer over an eighth full, so that reads must not get rarer. */
+uint64_t sideband_crowded_at(const struct sideband *sideband);
 struct sideband_stats sideband_stats(const struct sideband *sideband);

@@ -19,6 +19,12 @@
  */
 #define BURST_NS NS_PER_S
 #define LONGEST_REST_NS (60 * NS_PER_MS)
+/*
+ * Waking early serves only to find a runtime before its first sample. While the same native
+ * programs are started over and over, the burst and the rests are this many times as long.
+ */
+#define ROUTINE_SLACK 4
+#define ROUTINE_NS (2 * NS_PER_S)
 
 enum {
 	MAX_UNMET = 1024
@@ -39,7 +45,9 @@ static void on_mapped(void *context, struct process *process, const struct mappi
 	/* The kernel finds new anonymous code by itself. */
 	if (mapping->file || effect == MAP_EFFECT_REPLACED)
 		publisher_withdraw(publisher, process->pid);
-	runtime_finder_mapped(tracker->runtimes, process, mapping);
+	if (runtime_finder_mapped(tracker->runtimes, process, mapping) ||
+	    effect == MAP_EFFECT_REPLACED)
+		tracker->last_news = tracker->last_mapped;
 	if (effect == MAP_EFFECT_REPLACED)
 		publisher_require_times(publisher, process->pid,
 					clock_monotonic() + REUSE_SUSPICION_NS);
@@ -157,11 +165,15 @@ uint64_t tracker_rest_until(struct tracker *tracker)
 			  !config->follow_children &&
 			  tracker->known_until > tracker->last_mapped + SETTLED_NS;
 	uint64_t frequency = tracker->plan->frequency, now = tracker->known_until;
-	uint64_t pace = frequency ? MIN(NS_PER_S / frequency, LONGEST_REST_NS) : 0;
+	bool is_routine =
+		!config->from_exec &&
+		now > MAX(tracker->last_news, sideband_crowded_at(tracker->sideband)) + ROUTINE_NS;
+	uint64_t slack = is_routine ? ROUTINE_SLACK : 1, burst = slack * BURST_NS;
+	uint64_t pace = frequency ? slack * MIN(NS_PER_S / frequency, LONGEST_REST_NS) : 0;
 	uint64_t rest = is_settled ? LONG_REST_NS : REST_NS;
 
-	tracker->paced_until = MIN(MAX(tracker->paced_until, now), now + BURST_NS) + pace;
-	return now + (tracker->paced_until > now + BURST_NS ? MAX(rest, pace) : rest);
+	tracker->paced_until = MIN(MAX(tracker->paced_until, now), now + burst) + pace;
+	return now + (tracker->paced_until > now + burst ? MAX(rest, pace) : rest);
 }
 
 static void find_runtimes(void *finder, struct process *process)

@@ -20,6 +20,7 @@ struct tracker {
 	uint64_t known_until;		 /* every change up to here has been applied */
 	uint64_t paced_until; /* when the wake-ups so far would have ended, at a slow pace */
 	uint64_t last_mapped;
+	uint64_t last_news; /* when a mapping last was of a runtime, a new file or replaced code */
 	bool reads_owners;
 	struct table owners;		    /* of the processes that have been sampled */
 	ARRAY(struct process_record) unmet; /* of processes whose mappings are still being read */
