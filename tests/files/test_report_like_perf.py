@@ -62,7 +62,7 @@ def test_a_symbol_is_a_whole_function_unless_lines_are_asked_for(tmp_path):
 
     assert symbols()[1:] == symbols("--symbols", "f (a.py)")[1:] == ["100.00% 100 f (a.py)"]
     assert symbols("--lines")[1:] == ["70.00% 70 f (a.py:11)", "30.00% 30 f (a.py:10)"]
-    assert symbols("--symbols", "f (a.py:10)")[1:] == ["30.00% 30 f (a.py:10)"]
+    assert symbols("--lines", "--symbols", "f (a.py:10)")[1:] == ["30.00% 30 f (a.py:10)"]
 
 
 def test_a_process_is_chosen_by_its_real_name():

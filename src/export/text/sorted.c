@@ -246,8 +246,7 @@ int text_write_sorted(const struct profile *profile, const struct text_options *
 		      struct error *err)
 {
 	AUTO(writer_deinit) struct writer heading = { 0 };
-	const bool by_line =
-		options->sorted.by_line || name_has_line(options->sorted.query.symbols);
+	const bool by_line = options->sorted.by_line;
 	AUTO_PTR(profile)
 	struct profile *joined =
 		!by_line && profile_shows_lines(profile) ? profile_without_lines(profile) : NULL;
