@@ -275,6 +275,8 @@ bool packed_addresses_make(struct packed_addresses *packed, const struct profile
 	array_push(&packer.plain_frames, 0);
 	packed->plain = profile_map_frames(profile, make_plain, &packer);
 	find_places(&packer);
+	if (packer.places.len > PACKED_MAX_ADDRESSES)
+		return false;
 	find_parts(&packer);
 	parts = packer.parts.items;
 	for (size_t first = 0, end = 0; first < packer.parts.len; first = end) {

@@ -39,6 +39,8 @@ static void read_function(struct pprof_decoder *decoder, struct frame frame)
 	do {
 		struct frame kept;
 
+		if (unpacker->places.len == PACKED_MAX_ADDRESSES)
+			pprof_damaged(decoder, "it has too many packed addresses");
 		frame.address += take(decoder, PACKED_ADDRESSES);
 		kept = frame;
 		frame_reduce(&kept, decoder->importer->options->detail);

@@ -28,6 +28,10 @@
  */
 #pragma once
 
+/* An address can take one byte of the file and fifty of memory. A profile with more is not packed.
+ */
+#define PACKED_MAX_ADDRESSES (1 << 20)
+
 /* The fields' numbers run on from PPROF_PACKED_STREAMS. */
 enum packed_stream {
 	PACKED_FUNCTIONS,

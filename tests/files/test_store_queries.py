@@ -166,6 +166,17 @@ def test_stored_addresses_are_read_whether_they_are_packed_or_not(tmp_path):
     assert total(profiles_in(ADDRESSES / "packed")) == packed.total
 
 
+def test_a_small_file_cannot_claim_millions_of_packed_addresses(tmp_path):
+    (stored,) = (ADDRESSES / "packed").iterdir()
+    # Fields 1000 and 1001 again: one function with 2**21 + 1 addresses, and 2**21 steps of one.
+    functions = b"\xc2\x3e\x07\0\0\0\x80\x80\x80\x01"
+    addresses = b"\xca\x3e\x80\x80\x80\x01" + b"\1" * 2**21
+    (tmp_path / "in.pb").write_bytes(gzip.decompress(stored.read_bytes()) + functions + addresses)
+
+    refusal = run("collapse", "--offsets", tmp_path / "in.pb", code=1).stderr
+    assert "too many packed addresses" in refusal
+
+
 def test_memory_does_not_grow_with_files_or_processes(tmp_path):
     def peak_kb(files):
         folder = tmp_path / str(files)
