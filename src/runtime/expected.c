@@ -70,17 +70,21 @@ static bool may_start_programs(const char *name)
 	return false;
 }
 
-/* A launcher, such as make or a shell script, may run a short script in any language. */
-static unsigned runtimes_of_command(const struct target *target)
+/*
+ * A launcher, such as make or a shell script, may run a short script in any language. So may an
+ * interpreter, but that is rare, and worth its cost only where a moment without frames is dear.
+ */
+static unsigned runtimes_of_command(const struct target *target, bool every_moment_counts)
 {
-	bool is_launcher = !runtimes_named_in(text_basename(target->program)) &&
-			   may_start_programs(target->program);
+	bool is_launcher =
+		(every_moment_counts || !runtimes_named_in(text_basename(target->program))) &&
+		may_start_programs(target->program);
 
 	return runtimes_named_in(target->description ?: "") |
 	       (is_launcher ? SIDE_STACK_RUNTIMES : 0);
 }
 
-unsigned runtimes_expected(const struct target *target)
+unsigned runtimes_expected(const struct target *target, bool every_moment_counts)
 {
 	/* A new process may be a short script. An in-stack runtime's samples can be replayed. */
 	unsigned runtimes = target->follow_children ? SIDE_STACK_RUNTIMES : 0;
@@ -88,7 +92,7 @@ unsigned runtimes_expected(const struct target *target)
 	if (!target->pids.len && !target->tids.len)
 		return ALL_RUNTIMES;
 	if (target->from_exec)
-		return runtimes_of_command(target);
+		return runtimes_of_command(target, every_moment_counts);
 	array_for_each(pid, &target->pids)
 		runtimes |= runtimes_of_task(*pid);
 	array_for_each(tid, &target->tids)

@@ -282,8 +282,8 @@ void programs_destroy(struct programs *programs)
 	cleanup_close(&programs->iterator);
 	cleanup_close(&programs->target_iterator);
 	cleanup_close(&programs->heap_iterator);
-	cleanup_close(&programs->types);
 	extensions_destroy(programs->extensions);
+	cleanup_close(&programs->types);
 	array_for_each(link, &programs->links)
 		bpf_link__destroy(*link);
 	array_for_each(memory, &programs->memories)

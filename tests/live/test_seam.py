@@ -91,6 +91,14 @@ def test_a_runtime_that_was_not_expected_gets_its_walker_during_the_run(processe
     assert profile.count(calling(busy)) > 100, profile
 
 
+def test_a_run_of_waits_is_ready_for_an_interpreter_that_another_starts(tmp_path):
+    (tmp_path / "child").write_text("import time\ndef nap(): time.sleep(0.2)\nnap()")
+    (tmp_path / "parent").write_text(f"system('{SYSTEM.path}', 'child')")
+    profile = record("-v", "--off-cpu", "--", "perl", "parent", cwd=tmp_path)
+
+    assert "late_side_stack" not in profile.stderr and "Python" in profile.stderr, profile
+
+
 def test_a_sleeper_has_its_frames_though_its_runtime_was_not_expected(processes, tmp_path):
     program = shutil.copy(SYSTEM.path, tmp_path / "service")
     script = "import time\ndef nap(): print('ready', flush=True); time.sleep(600)\nnap()"

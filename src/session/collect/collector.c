@@ -121,7 +121,9 @@ struct collector *collector_create(const struct session_options *options, const 
 	collector->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	collector->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	request.can_load_later = !options->drops_privileges;
-	request.expected_runtimes = runtimes_expected(options->target);
+	request.expected_runtimes =
+		runtimes_expected(options->target, options->sampling.mode != SAMPLING_EVENT ||
+							   options->sampling.event);
 	request.labels = choose_labels(collector);
 	request.drain_ns = drain_period(collector);
 	if (!has_crew || collector->wake_fd < 0 || collector->ready_fd < 0)
