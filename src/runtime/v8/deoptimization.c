@@ -249,10 +249,10 @@ bool v8_code_runs(struct v8_heap *heap, const struct v8_code *code, const struct
 		return v8_load_function(heap, code, -1, &of_code) &&
 		       of_code.address == shared->address;
 	return code->kind == V8_CODE_BASELINE &&
-	       v8_load(heap, v8_word(&code->object, heap->layout->code_deoptimization), &of_code) &&
+	       v8_load_bytecode(heap, v8_word(&code->object, heap->layout->code_deoptimization),
+				&of_code) &&
 	       v8_function_bytecode(heap, shared, &of_function) &&
-	       (of_code.address == of_function.address ||
-		of_code.type == heap->layout->types.interpreter_data);
+	       of_code.address == of_function.address;
 }
 
 bool v8_entry_calls(struct v8_heap *heap, const struct v8_code *code, int32_t entry,

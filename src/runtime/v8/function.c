@@ -123,12 +123,11 @@ uint64_t v8_function_identity(struct v8_heap *heap, const struct v8_object *shar
 	return v8_identity(id, literal_id(heap, shared), v8_word(shared, layout->shared_name));
 }
 
-bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,
-			  struct v8_object *bytecode)
+bool v8_load_bytecode(struct v8_heap *heap, uint64_t pointer, struct v8_object *bytecode)
 {
 	const struct v8_layout *layout = heap->layout;
 
-	if (!v8_load(heap, v8_word(shared, SHARED_DATA), bytecode))
+	if (!v8_load(heap, pointer, bytecode))
 		return false;
 	/* Baseline code takes the bytecode's place, and keeps it where other code has more. */
 	if (bytecode->type == layout->types.code &&
@@ -138,6 +137,12 @@ bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,
 	    !v8_load(heap, v8_word(bytecode, INTERPRETER_DATA_BYTECODE), bytecode))
 		return false;
 	return bytecode->type == layout->types.bytecode;
+}
+
+bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,
+			  struct v8_object *bytecode)
+{
+	return v8_load_bytecode(heap, v8_word(shared, SHARED_DATA), bytecode);
 }
 
 /* Empty for a field that holds no string, such as a zero or `undefined`. NULL if it is unreadable.

@@ -34,3 +34,5 @@ bool v8_function_is_built_in(const struct v8_heap *heap, const struct v8_object 
 /* Finds its BytecodeArray. */
 bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,
 			  struct v8_object *bytecode);
+/* Follows a pointer to bytecode, or to one of the objects that can stand in its place. */
+bool v8_load_bytecode(struct v8_heap *heap, uint64_t pointer, struct v8_object *bytecode);
