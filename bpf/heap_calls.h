@@ -131,8 +131,7 @@ static __always_inline struct heap_call *call_add(void)
 	return call_find();
 }
 
-/* Whether code that runs with these registers and this stack pointer was called by the allocator.
- */
+/* Whether code with these registers and this stack pointer was called by the allocator. */
 static __always_inline bool call_encloses(struct heap_call *call, const struct saved_registers *now,
 					  __u64 sp)
 {
