@@ -21,6 +21,15 @@
 #define CONDITION_FIRST_FUTEX 24 /* backwards */
 #define CONDITION_MUTEX_NEAREST 8
 #define CONDITION_MUTEX_FARTHEST 16
+/* How far an interpreter's own variables reach from its entry's `base`. */
+#define RUNTIME_VARIABLES_SIZE (512 << 10)
+
+/* Call it after a capture, which leaves the entry of the thread's interpreter in the scratch. */
+static __always_inline bool lock_is_runtimes_own(const struct scratch *scratch, __u64 address)
+{
+	return scratch->record.key.side_runtime &&
+	       address - scratch->walker.runtime.process.base < RUNTIME_VARIABLES_SIZE;
+}
 
 static __always_inline __s64 condition_distance(const struct wait *wait, __u64 address)
 {
@@ -40,14 +49,17 @@ static __always_inline bool condition_is_being_signalled(const struct wait *wait
 	       FRESH(wait->owed_ns);
 }
 
-/* Whether the task is going to sleep within the wait that it has timed out of. */
+/*
+ * Whether the task is going to sleep within the wait that it has timed out of. A program's own
+ * condition is no lock, so there a sleep on the mutex is a wait of its own, and may be a deadlock.
+ */
 static __always_inline bool condition_is_relocking(struct task_struct *task,
 						   const struct wait *wait, __u64 address)
 {
 	__s64 distance = condition_distance(wait, address);
 	struct futex_call call;
 
-	return LOCK_OF(distance) && distance >= -CONDITION_FIRST_FUTEX &&
+	return wait->is_runtimes_own && LOCK_OF(distance) && distance >= -CONDITION_FIRST_FUTEX &&
 	       distance <= CONDITION_MUTEX_FARTHEST &&
 	       (wait->is_returning || condition_is_being_signalled(wait)) &&
 	       futex_call_read(task, 1 << FUTEX_WAIT, &call);

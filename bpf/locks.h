@@ -40,7 +40,8 @@ __noinline int lock_leave(__u32 tid)
 	return 0;
 }
 
-static __always_inline void lock_enqueue(struct task_struct *task, __u64 address)
+static __always_inline void lock_enqueue(struct task_struct *task, __u64 address,
+					 bool is_runtimes_own)
 {
 	struct lock_queue *queue = queue_of(task->tgid, address);
 	struct wait *wait = wait_of(task);
@@ -49,6 +50,7 @@ static __always_inline void lock_enqueue(struct task_struct *task, __u64 address
 	if (!queue || !wait)
 		return;
 	wait->process = task->tgid;
+	wait->is_runtimes_own = is_runtimes_own;
 	wait->blocker.id = 0;
 	wait->is_returning = false;
 	if (wait->owed_ns && (__s64)FRESH(queue->owed_count) > 0)
@@ -71,7 +73,7 @@ static __always_inline void lock_wait_begin(void *ctx, struct task_struct *task,
 		if (!count_captured(scratch->slot, 0, 0))
 			key_drop_stacks(&scratch->record.key, COUNT_LOST_STACK);
 		wait_begin(scratch, task, PHASE_BLOCKED, true, BPF_ANY);
-		lock_enqueue(task, address);
+		lock_enqueue(task, address, lock_is_runtimes_own(scratch, address));
 		scratch_return(scratch);
 	} else {
 		count_lost(&hold, true, 1, 0);
@@ -123,8 +125,7 @@ static __always_inline void lock_resume(struct task_struct *task)
 
 	if (!wait)
 		return;
-	/* It was woken as it left the CPU, so it has been waiting for a CPU and not for the lock.
-	 */
+	/* It was woken as it left the CPU, so it has been waiting only for a CPU. */
 	if (wait->was_woken_early && wait->since)
 		wait->since = bpf_ktime_get_ns();
 	wait->was_woken_early = false;
@@ -240,6 +241,6 @@ int on_existing_locker(struct bpf_iter__task *ctx)
 	wait = wait_of(task);
 	if (wait && wait->phase != PHASE_BLOCKED)
 		wait->since = 0;
-	lock_enqueue(task, address);
+	lock_enqueue(task, address, false);
 	return 0;
 }

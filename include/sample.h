@@ -146,13 +146,14 @@ struct wait {
 		__u64 owed_ns;	    /* --locks: time asleep that no release has ended */
 	};
 	__u32 phase;
-	__u32 counted; /* whether the time of this phase is wanted */
+	__u16 counted; /* whether the time of this phase is wanted */
 	/* For --locks. */
-	__u64 counted_ns;     /* of this wait, so far */
-	__u32 process;	      /* by global ID */
-	__u16 ending;	      /* enum join: why it last woke without a release */
-	__u8 is_returning;    /* from such a sleep: see bpf/lock_conditions.h */
-	__u8 was_woken_early; /* before its sleep was noted */
+	__u16 is_runtimes_own; /* the lock is one of an interpreter's own variables */
+	__u64 counted_ns;      /* of this wait, so far */
+	__u32 process;	       /* by global ID */
+	__u16 ending;	       /* enum join: why it last woke without a release */
+	__u8 is_returning;     /* from such a sleep: see bpf/lock_conditions.h */
+	__u8 was_woken_early;  /* before its sleep was noted */
 	/* The holder that caused most of its last wait, until it sleeps on a futex again. */
 	struct blocker {
 		__u64 id; /* as a waker, or 0 */

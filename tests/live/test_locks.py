@@ -19,6 +19,17 @@ from support.workloads import SOURCES, build
 pytestmark = pytest.mark.usefixtures("live")
 
 STUCK = "from threading import Lock; l = Lock(); l.acquire(); print('ready'); l.acquire(timeout=99)"
+HELD_IN_EXIT = """
+import threading, time
+guard = threading.Condition()
+class Commit:
+    def __enter__(self): pass
+    def __exit__(self, *_):
+        with guard:
+            threading.Thread(target=guard.acquire).start()
+            time.sleep(0.2)
+with Commit(): pass
+"""
 
 
 def locks(*command):
@@ -96,6 +107,16 @@ def test_a_holder_in_another_process():
 def test_a_wait_that_gives_up_has_no_holder():
     profile = scene("timeout")
     assert profile.count("[lock ledger_lock];[timed out]") == pytest.approx(1_000_000, rel=0.2)
+
+
+def test_a_mutex_that_is_never_regained_after_a_timed_wait_shows():
+    profile = scene("mailbox")
+    assert profile.count("[not woken]") > 250_000 and profile.share("poll_mailbox") > 95, profile
+
+
+def test_the_top_holder_is_a_programs_own_exit_method_and_not_a_wrapper_of_the_library():
+    stderr = locks(sys.executable, "-c", HELD_IN_EXIT).stderr
+    assert re.search(r"^0x[0-9a-f]+ .*  Commit\.__exit__ \(<string>\)", stderr, re.M), stderr
 
 
 def test_a_deadlock_names_both_locks(processes):

@@ -185,6 +185,36 @@ static FRAME void *give_up(void *unused)
 	return unused;
 }
 
+/* Laid out as Python's GIL is. */
+static struct {
+	pthread_cond_t changed;
+	pthread_mutex_t lock;
+} mailbox;
+
+static FRAME void *poll_mailbox(void *unused)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += (deadline.tv_nsec + 200000000) / 1000000000;
+	deadline.tv_nsec = (deadline.tv_nsec + 200000000) % 1000000000;
+	pthread_mutex_lock(&mailbox.lock);
+	pthread_barrier_wait(&both_locked);
+	pthread_cond_timedwait(&mailbox.changed, &mailbox.lock, &deadline);
+	KEEP_FRAME();
+	return unused;
+}
+
+/* The thread's wait for the condition times out, and it never gets the mutex back. */
+static void keep_the_mailbox(void)
+{
+	pthread_barrier_init(&both_locked, NULL, 2);
+	start(poll_mailbox, NULL);
+	pthread_barrier_wait(&both_locked);
+	pthread_mutex_lock(&mailbox.lock);
+	usleep(700000);
+}
+
 static FRAME void *await_reply(void *channel)
 {
 	char byte;
@@ -281,6 +311,8 @@ int main(int argc, char **argv)
 	} else if (!strcmp(scene, "timeout")) {
 		pthread_mutex_lock(&ledger_lock);
 		pthread_join(start(give_up, NULL), NULL);
+	} else if (!strcmp(scene, "mailbox")) {
+		keep_the_mailbox();
 	} else if (!strcmp(scene, "tcp")) {
 		connect_locally(ends);
 		reply(ends, HOLD_US);

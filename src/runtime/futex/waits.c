@@ -49,6 +49,7 @@ static const struct {
 	{ "take_gil*", FUTEX_WAIT_GIL },
 	/* The JVM */
 	{ "PosixSemaphore::*wait*", FUTEX_WAIT_IDLE },
+	{ "LinuxWaitBarrier::wait*", FUTEX_WAIT_IDLE },
 	{ "java.util.concurrent.locks.Reentrant*Lock*.*[lL]ock*", FUTEX_WAIT_PARKED },
 	{ "ObjectMonitor::[eE]nter*", FUTEX_WAIT_MONITOR },
 	{ "ObjectMonitor::[rR]eenter*", FUTEX_WAIT_MONITOR },
@@ -98,8 +99,11 @@ bool futex_is_lock_code(const char *function)
 		"jdk.internal.misc.*",
 		"ObjectMonitor::*",
 		"*::monitor*exit*",
-		"*.release",
-		"*.__exit__",
+		/* The wrappers in Python's logging, threading and multiprocessing. */
+		"Handler.release",
+		"_RLock.release",
+		"Condition.__exit__",
+		"SemLock.__exit__",
 		"runtime.semawakeup",
 		"runtime.unlock*",
 		/* What is left of a stripped program's stack. */
