@@ -18,15 +18,6 @@ enum {
 	MOST_RECORDS_AT_ONCE = 64,
 };
 
-/*
- * In a large Java or JavaScript program most samples bring a new ID, and waking the thread and its
- * worker costs more than reading the names. So the thread rests between runs of such records. If
- * the process exits meanwhile, those names are lost. A rest is therefore only this fraction of the
- * time for which the newest of those processes has been known.
- */
-#define REST_FRACTION 200
-#define LONGEST_REST_NS (80 * NS_PER_MS)
-
 enum message_kind {
 	MESSAGE_MAPPED,
 	MESSAGE_FORGET,
@@ -72,9 +63,6 @@ struct runtime_finder {
 	message_list inbox;
 	size_t inbox_bytes;
 	uint64_t posted, handled;
-	uint64_t last_claimed_at;
-	bool is_resting;
-	bool is_urgent; /* the inbox holds something that ends a rest */
 	bool is_awaited;
 	bool has_overflowed;
 	atomic_bool is_ending;
@@ -104,12 +92,6 @@ static bool has_room_for_names(struct runtime_finder *finder)
 	return has_room;
 }
 
-static bool can_wait(const struct message *message)
-{
-	return message->kind == MESSAGE_RECORD &&
-	       !(RUNTIME_BIT(message->sent.record->runtime) & SIDE_STACK_RUNTIMES);
-}
-
 /* Takes what the message holds. The thread may sleep on until runtime_finder_wake(). */
 static bool post(struct runtime_finder *finder, struct message message)
 {
@@ -123,7 +105,6 @@ static bool post(struct runtime_finder *finder, struct message message)
 		finder->inbox_bytes += cost;
 		finder->posted++;
 	}
-	finder->is_urgent |= !can_wait(&message) || finder->inbox_bytes > inbox_limit() / 8;
 	finder->has_overflowed |= !fits;
 	pthread_mutex_unlock(&finder->lock);
 	if (!fits)
@@ -138,7 +119,7 @@ void runtime_finder_wake(struct runtime_finder *finder)
 	if (!finder)
 		return;
 	pthread_mutex_lock(&finder->lock);
-	has_work = finder->inbox.len && (finder->is_urgent || !finder->is_resting);
+	has_work = finder->inbox.len;
 	pthread_mutex_unlock(&finder->lock);
 	if (has_work)
 		pthread_cond_signal(&finder->has_work);
@@ -162,8 +143,6 @@ static void on_claimed(void *context, struct process_ref process,
 
 	pthread_mutex_lock(&finder->lock);
 	owned = table_insert(&finder->owners, &process.id, &is_new);
-	if (attachment)
-		finder->last_claimed_at = clock_monotonic();
 	if (!attachment)
 		table_remove(&finder->owners, owned);
 	else if (is_new)
@@ -279,28 +258,12 @@ struct work {
 	bool has_overflowed;
 };
 
-/* With the lock held. */
-static void rest(struct runtime_finder *finder, uint64_t deadline)
-{
-	const uint64_t now = clock_monotonic();
-	const uint64_t length =
-		MIN((now - finder->last_claimed_at) / REST_FRACTION, LONGEST_REST_NS);
-
-	finder->is_resting = true;
-	while (!finder->is_urgent && !finder->is_ending &&
-	       thread_wait_until(&finder->has_work, &finder->lock, MIN(now + length, deadline)))
-		;
-	finder->is_resting = false;
-}
-
 /* Waits for messages until `deadline`. False once the thread is to end. */
 static bool take_work(struct runtime_finder *finder, uint64_t deadline, struct work *work)
 {
 	bool goes_on;
 
 	pthread_mutex_lock(&finder->lock);
-	if (finder->owners.len)
-		rest(finder, deadline);
 	while (!finder->inbox.len && !finder->is_ending &&
 	       thread_wait_until(&finder->has_work, &finder->lock, deadline))
 		;
@@ -309,7 +272,7 @@ static bool take_work(struct runtime_finder *finder, uint64_t deadline, struct w
 		*work = (struct work){ finder->inbox, finder->posted, finder->has_overflowed };
 		finder->inbox = (message_list){ 0 };
 		finder->inbox_bytes = 0;
-		finder->has_overflowed = finder->is_urgent = false;
+		finder->has_overflowed = false;
 	}
 	pthread_mutex_unlock(&finder->lock);
 	return goes_on;
@@ -537,7 +500,7 @@ void runtime_finder_await(struct runtime_finder *finder)
 	if (finder->handled == finder->posted)
 		eventfd_write(finder->answers_fd, 1);
 	else
-		finder->is_awaited = finder->is_urgent = true;
+		finder->is_awaited = true;
 	pthread_mutex_unlock(&finder->lock);
 	runtime_finder_wake(finder);
 }

@@ -39,7 +39,7 @@ void runtime_finder_sampled(struct runtime_finder *finder, const struct process 
 void runtime_finder_forget(struct runtime_finder *finder, const struct process *process);
 /* Takes a RECORD_RUNTIME. False if it was malformed, or did not fit. */
 bool runtime_finder_learn(struct runtime_finder *finder, const void *record, size_t size);
-/* Call it after a run of records, which may wait in the inbox until then, or a little longer. */
+/* Call it after a run of records, which may wait in the inbox until then. */
 void runtime_finder_wake(struct runtime_finder *finder);
 /* The progress that the feed will show once the messages so far have been dealt with. */
 uint64_t runtime_finder_progress(struct runtime_finder *finder);

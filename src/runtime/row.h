@@ -8,7 +8,7 @@
  *  2. `attach` works out what the walker must know of that process. That goes into a BPF map.
  *  3. At each sample the walker (bpf/runtime/NAME/walker.h) writes an ID for each frame. When it
  *     first sees an ID, it sends a record.
- *  4. `learn` gets the record within 80 ms, while the process still lives, and passes on
+ *  4. `learn` gets the record within milliseconds, while the process still lives, and passes on
  *     whatever will be needed to name the ID.
  *  5. When a batch of samples is named, which may be much later, `name_frame` turns each ID into
  *     frames. For a side stack, `role` says where among the native frames they belong.
