@@ -120,6 +120,7 @@ static __always_inline void defer(struct scratch *scratch, struct task_struct *t
 	/* No two samples have the same thread and time. */
 	key->user.id = hash_mix(scratch->record.time, (__u64)FIELD(task, pid) << 40);
 	key->user.store = STACK_DEFERRED;
+	scratch->record.switches = FIELD(task, nvcsw) + FIELD(task, nivcsw);
 	key->outcome = UNWIND_CONTINUE;
 	if (snapshot_send(scratch, task, remote))
 		return;

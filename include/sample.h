@@ -183,9 +183,10 @@ struct process_record {
 	__u32 type;
 	__u32 tid; /* a thread that was alive then */
 	__u64 time;
+	__u64 switches; /* in a snapshot: how often the thread had left a CPU */
 	struct count_key key;
 };
-ASSERT_SIZE(struct process_record, 168);
+ASSERT_SIZE(struct process_record, 176);
 
 #define SNAPSHOT_PAGE 4096
 #define SNAPSHOT_MAX_SIZE (128 << 10)
@@ -200,7 +201,7 @@ struct snapshot_record {
 	__u32 size;
 	__u32 piece_bytes; /* 0 in the ring. User space puts the piece_records after the stack. */
 };
-ASSERT_SIZE(struct snapshot_record, 472);
+ASSERT_SIZE(struct snapshot_record, 480);
 
 /* More memory for the snapshot with this ticket, which comes later. `size` bytes follow. */
 struct piece_record {

@@ -216,6 +216,8 @@ struct task_struct {
 	char comm[16];
 	__u64 parent_exec_id;
 	__u64 self_exec_id;
+	unsigned long nvcsw;
+	unsigned long nivcsw;
 	struct css_set *cgroups;
 	struct thread_struct thread;
 };

@@ -52,6 +52,9 @@ bool task_status_read(pid_t tid, struct task_status *status)
 	status->uid = (uid_t)task_status_field(text, "Uid", STATUS_LAST_COLUMN, 10);
 	status->threads = (unsigned int)task_status_field(text, "Threads", 0, 10);
 	status->has_exited = text_starts_with(state, "\tZ") || text_starts_with(state, "\tX");
+	status->is_runnable = text_starts_with(state, "\tR");
+	status->switches = task_status_field(text, "voluntary_ctxt_switches", 0, 10) +
+			   task_status_field(text, "nonvoluntary_ctxt_switches", 0, 10);
 	return true;
 }
 

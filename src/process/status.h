@@ -16,6 +16,8 @@ struct task_status {
 	uid_t uid;	 /* for files */
 	unsigned int threads;
 	bool has_exited; /* it is a zombie */
+	bool is_runnable;
+	uint64_t switches; /* how often it has left a CPU */
 };
 
 enum {

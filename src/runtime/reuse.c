@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "process/status.h"
 #include "runtime.h"
 #include "words.h"
 
@@ -84,6 +85,15 @@ static bool stack_is_unchanged(const struct process_memory *memory,
 	return end > stack->address;
 }
 
+/* Equal bytes alone prove nothing: a later call, in other code, can leave the very same ones. */
+static bool has_slept_since(const struct stack_snapshot *stack)
+{
+	struct task_status status;
+
+	return task_status_read(stack->tid, &status) && !status.is_runnable &&
+	       status.switches == stack->switches;
+}
+
 void reuse_watch_judge(struct reuse_watch *watch, const struct process_memory *memory,
 		       const struct stack_snapshot *stack, uint64_t *words, size_t count)
 {
@@ -91,10 +101,10 @@ void reuse_watch_judge(struct reuse_watch *watch, const struct process_memory *m
 		return;
 	/*
 	 * What a stack points to is not freed, and if it moves the stack changes. So a thread that
-	 * still waits in the same native call keeps its names. A leaf's address is not on the
-	 * stack.
+	 * is still in the same sleep keeps its names. A leaf's address is not on the stack.
 	 */
-	if (!tagged_runtime(words[0]) && stack_is_unchanged(memory, stack, watch->frames_end))
+	if (!tagged_runtime(words[0]) && stack_is_unchanged(memory, stack, watch->frames_end) &&
+	    has_slept_since(stack))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		bool has_second = words[i] & TAGGED_HAS_SECOND;

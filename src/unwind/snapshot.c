@@ -8,6 +8,8 @@ struct stack_snapshot stack_snapshot_of(const struct snapshot_record *record)
 {
 	return (struct stack_snapshot){ .registers = &record->registers,
 					.time = record->process.time,
+					.tid = (pid_t)record->process.tid,
+					.switches = record->process.switches,
 					.address = record->address,
 					.bytes = record + 1,
 					.size = record->size,

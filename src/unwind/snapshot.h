@@ -11,6 +11,8 @@
 struct stack_snapshot {
 	const struct unwind_registers *registers;
 	uint64_t time; /* of the sample, on the monotonic clock */
+	pid_t tid;
+	uint64_t switches; /* how often the thread had left a CPU by then */
 	/* The stack that the thread was on, from its stack pointer up. */
 	uint64_t address;
 	const void *bytes;

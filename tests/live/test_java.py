@@ -167,6 +167,34 @@ def test_a_stack_that_is_walked_after_its_code_was_flushed_gets_no_other_name(ja
     check_flushed_code(java, processes, tmp_path)
 
 
+@each_java
+def test_a_later_wait_with_the_same_stack_does_not_name_the_earlier_ones(java, processes, tmp_path):
+    words = command(java, "-Xint", "-XX:+UseSerialGC", "-Xmx16m", "Sleepers")
+    profiler = start_profiler(processes, "-f", "-o", tmp_path / "out", "--off-cpu", "--unwind",
+                              "copy", "--ring-size", "64M", "--", *words, stdin=subprocess.PIPE)
+
+    def let_it_sleep():
+        profiler.stdout.readline()
+        time.sleep(0.05)
+        print(file=profiler.stdin, flush=True)
+
+    for _ in range(3):
+        let_it_sleep()
+    profiler.send_signal(signal.SIGSTOP)
+    for _ in range(8):
+        let_it_sleep()
+    last_began = time.monotonic()
+    profiler.stdout.readline()
+    profiler.send_signal(signal.SIGCONT)
+    time.sleep(0.3)
+    profiler.stdin.close()
+    profiler.wait(timeout=120)
+    waits = Folded((tmp_path / "out").read_text())
+
+    assert waits.count("Sleepers$N111.run_[j]") < (time.monotonic() - last_began) * 1e6, waits
+    assert waits.count("[unknown];[unknown]") > 200_000, waits
+
+
 if LOOMS := [java for java in JAVAS if major(java) >= 21]:
     @pytest.mark.parametrize("java", LOOMS)
     @pytest.mark.parametrize("flags", [[], ["-Xint"]], ids=["compiled", "interpreted"])
