@@ -30,6 +30,8 @@ enum {
 	ASSUMED_EVENT_RATE = 32768,
 	/* In samples a second: the agent's default, on up to 4 CPUs. */
 	SLOW_RATE = 80,
+	/* The most at which the collector can replay every sample for a while. */
+	MODEST_RATE = 8000,
 	CHUNKS_PER_COUNT = 4,
 	MAX_DESCENDANTS = 32768,
 };
@@ -387,7 +389,8 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 }
 
 /* What is not loaded at the start comes as an extension, if the run turns out to need it. */
-static void plan_first_parts(struct sampler_plan *plan, const struct sampler_request *request)
+static void plan_first_parts(struct sampler_plan *plan, const struct sampler_request *request,
+			     unsigned cpus)
 {
 	struct object_parts *first = &plan->first;
 	unsigned later = plan->config.runtimes & ~request->expected_runtimes;
@@ -399,8 +402,9 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 	    (IS_ARM64 && kernel_version_running().major < 6))
 		return;
 	first->runtimes &= ~later;
-	/* Samples are deferred until the walk is there. Only at a known rate will they all fit. */
-	first->lacks_table_walk = has_tables && plan->mode == SAMPLING_EVENT && plan->frequency;
+	/* Samples are deferred until the walk is there. Only at a known, modest rate do all fit. */
+	first->lacks_table_walk = has_tables && plan->mode == SAMPLING_EVENT && plan->frequency &&
+				  plan->frequency * cpus <= MODEST_RATE;
 	if (later & SIDE_STACK_RUNTIMES)
 		first->hooks |= 1 << EXTENSION_SIDE_STACK;
 	if (first->lacks_table_walk || (has_tables && later))
@@ -461,7 +465,7 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	/* A runtime's steps are part of the walk by tables. */
 	if (plan_uses_frame_pointers(plan))
 		config->runtimes &= SIDE_STACK_RUNTIMES;
-	plan_first_parts(plan, request);
+	plan_first_parts(plan, request, cpus_count(&online));
 	plan->target_is_unborn = config->from_exec && !request->is_delayed;
 	config->lines = request->lines;
 	config->label_threads = request->labels.threads;
