@@ -18,12 +18,14 @@ from tools.bench.java_service import WARM_UP_ROUNDS, running_service
 pytestmark = [pytest.mark.usefixtures("live"), each_java]
 
 BUILT = BUILD / "java_service/target"
+# With only 2,000 samples a side, chance alone puts some method's two shares 3 points apart.
+RATE = 1499
 
 
 def peer(output):
     """It would have the JVM record more about inlining, unless that is expressly left off."""
     library = BUILT / "async-profiler/linux-x64/libasyncProfiler.so"
-    return (f"-agentpath:{library}=start,event=cpu,interval=3ms,cstack=no,dot,ann,collapsed,"
+    return (f"-agentpath:{library}=start,event=cpu,interval=1ms,cstack=no,dot,ann,collapsed,"
             f"quiet,file={output}", "-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints")
 
 
@@ -61,7 +63,7 @@ def compare(profile, path, root):
 def test_javac_compiling_commons_math(java, tmp_path):
     sources = sorted((BUILT / "commons-math").rglob("*.java"))
     flags = [f"-J{flag}" for flag in peer(tmp_path / "theirs")]
-    profile = record("-F", 499, "--", Path(java).with_name("javac"), *flags, "-nowarn",
+    profile = record("-F", RATE, "--", Path(java).with_name("javac"), *flags, "-nowarn",
                      "-encoding", "UTF-8", "-d", tmp_path, *sources, timeout=900)
     compare(profile, tmp_path / "theirs", "com.sun.tools.javac.Main.main")
 
@@ -69,14 +71,14 @@ def test_javac_compiling_commons_math(java, tmp_path):
 def test_a_spring_boot_service_under_load(java, tmp_path, processes):
     """Both see the same requests, from the first one on."""
     with running_service(java, BUILT / "shop.jar", *peer(tmp_path / "theirs")) as service:
-        ours = processes.start(BINARY, "-f", "-F", 499, "--stats", tmp_path / "stats",
+        ours = processes.start(BINARY, "-f", "-F", RATE, "--stats", tmp_path / "stats",
                                "-o", tmp_path / "ours.folded",
                                "-p", service.pid, "--", "sh", "-c", "echo; read -r end; true",
                                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                stderr=subprocess.STDOUT, text=True)
         while ours.stdout.readline() not in ("\n", ""):
             pass
-        service.load(2 * WARM_UP_ROUNDS)
+        service.load(4 * WARM_UP_ROUNDS)
         ours.communicate("\n")
     profile = Folded((tmp_path / "ours.folded").read_text())
     stats = json.loads((tmp_path / "stats").read_text())
