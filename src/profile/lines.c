@@ -1,8 +1,5 @@
 #include "profile/lines.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "profile/detail.h"
 
 bool profile_shows_lines(const struct profile *profile)
@@ -24,11 +21,4 @@ static void drop_line(UNUSED void *context, struct profile *into, struct frame f
 struct profile *profile_without_lines(const struct profile *profile)
 {
 	return profile_map_frames(profile, drop_line, NULL);
-}
-
-bool name_has_line(const char *name)
-{
-	const char *colon = name ? strrchr(name, ':') : NULL;
-
-	return colon && isdigit((unsigned char)colon[1]);
 }

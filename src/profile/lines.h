@@ -15,5 +15,3 @@ static inline uint32_t frame_shown_line(const struct frame *frame)
 bool profile_shows_lines(const struct profile *profile);
 /* A copy in which `f (a.c:12)` reads `f (a.c)`, for the caller to destroy. */
 struct profile *profile_without_lines(const struct profile *profile);
-/* Whether a user asks about one line, as in `parse (app.py:12)` or `app.py:12`. It may be NULL. */
-bool name_has_line(const char *name);

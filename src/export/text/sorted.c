@@ -246,10 +246,10 @@ int text_write_sorted(const struct profile *profile, const struct text_options *
 		      struct error *err)
 {
 	AUTO(writer_deinit) struct writer heading = { 0 };
-	const bool by_line = options->sorted.by_line;
 	AUTO_PTR(profile)
-	struct profile *joined =
-		!by_line && profile_shows_lines(profile) ? profile_without_lines(profile) : NULL;
+	struct profile *joined = !options->sorted.by_line && profile_shows_lines(profile)
+					 ? profile_without_lines(profile)
+					 : NULL;
 	struct text_report report = {
 		.profile = joined ?: profile,
 		.options = options,

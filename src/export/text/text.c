@@ -1,5 +1,6 @@
 #include "export/text/text.h"
 
+#include <ctype.h>
 #include <regex.h>
 
 #include "base/units.h"
@@ -204,11 +205,19 @@ static int write_plain(const struct text_report *report, const struct graph_opti
 	return 0;
 }
 
+/* As in `parse (app.py:12)`, or the pattern `app.py:12`. */
+static bool names_a_line(const char *name)
+{
+	const char *colon = name ? strrchr(name, ':') : NULL;
+
+	return colon && isdigit((unsigned char)colon[1]);
+}
+
 /* Trees and callers go by function, unless the user asks about one line. */
 static bool must_join_lines(const struct profile *profile, const struct text_options *options)
 {
 	return (options->tree || options->callers || options->callees) &&
-	       !name_has_line(options->callers) && !name_has_line(options->callees) &&
+	       !names_a_line(options->callers) && !names_a_line(options->callees) &&
 	       profile_shows_lines(profile);
 }
 

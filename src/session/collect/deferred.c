@@ -234,8 +234,7 @@ static void replay(void *context)
 	snapshot.missed = &missed;
 	attempt->outcome = unwind_replay(deferred->tables, &code, &snapshot, words,
 					 deferred->config->max_depth, &count);
-	/* A read that blocks ends this function, so the attempt gets no IDs until they are judged.
-	 */
+	/* A blocked read ends this function, so the attempt gets only IDs that were judged. */
 	reuse_watch_judge(&attempt->moment.owner.reuse, &memory, &snapshot, words, count);
 	memcpy(attempt->words, words, count * sizeof(*words));
 	attempt->count = count;
