@@ -45,9 +45,9 @@ static __always_inline void capture_identity(struct scratch *scratch, struct tas
 	if (config.label_cpus)
 		key->cpu = task_cpu(task);
 	if (config.label_cgroups)
-		key->cgroup_v2 = task_cgroup_id(task, 0);
+		key->cgroup_v2 = cgroup_id_of(task, 0);
 	if (config.label_hierarchy)
-		key->cgroup_v1 = task_cgroup_id(task, config.label_hierarchy);
+		key->cgroup_v1 = cgroup_id_of(task, config.label_hierarchy);
 }
 
 /* Returns whether there is a user stack to walk. */

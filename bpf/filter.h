@@ -55,7 +55,7 @@ __noinline __u64 cgroup_address(__u64 set, __u32 hierarchy)
 	return (__u64)cgroup_in_hierarchy((struct css_set *)set, hierarchy);
 }
 
-static __always_inline __u64 task_cgroup_id(struct task_struct *task, __u32 hierarchy)
+static __noinline __u64 cgroup_id_of(struct task_struct *task, __u32 hierarchy)
 {
 	struct cgroup *cgroup =
 		(void *)cgroup_address((__u64)BPF_CORE_READ(task, cgroups), hierarchy);
@@ -166,7 +166,7 @@ int on_fork(__u64 *args)
 	struct descendant descendant;
 
 	if (config.pid_namespace)
-		key.id = pid_in_our_namespace((__u64)BPF_CORE_READ(child, thread_pid));
+		key.id = namespace_tid(child);
 	/* A new task that has a target's ID is a stranger. */
 	if (selecting(SELECT_TID))
 		bpf_map_delete_elem(&selectors, &key);

@@ -53,18 +53,25 @@ __noinline int pid_in_our_namespace(__u64 pid_address)
 	return 0;
 }
 
+/* These two are functions so that a run in the first namespace can leave them out. */
+static __noinline __u32 namespace_tid(struct task_struct *task)
+{
+	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+}
+
+static __noinline __u32 namespace_pid(struct task_struct *task)
+{
+	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
 static __always_inline __u32 task_tid(struct task_struct *task)
 {
-	if (!config.pid_namespace)
-		return FIELD(task, pid);
-	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, thread_pid));
+	return config.pid_namespace ? namespace_tid(task) : FIELD(task, pid);
 }
 
 static __always_inline __u32 task_pid(struct task_struct *task)
 {
-	if (!config.pid_namespace)
-		return FIELD(task, tgid);
-	return pid_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+	return config.pid_namespace ? namespace_pid(task) : FIELD(task, tgid);
 }
 
 /* Where it runs, or last ran. The field that the scheduler itself reads differs by version. */

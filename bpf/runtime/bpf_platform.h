@@ -33,6 +33,26 @@ struct runtime_call {
 		return body(index, call);                                         \
 	}
 
+/*
+ * The same for a long body. The verifier goes through a callback more than once, and through a
+ * global function only once. That takes one more of the eight calls that may be nested. OPAQUE
+ * keeps the compiler from leaving out an argument that the body does not use.
+ */
+#define RUNTIME_LONG_LOOP_BODY(body)                                                   \
+	__noinline int body##_once(struct walker *walker, __u32 index)                 \
+	{                                                                              \
+		OPAQUE(index);                                                         \
+		return !walker || body(index, &(struct runtime_call){ walker, NULL }); \
+	}                                                                              \
+	static long body##_current(__u32 index, const struct runtime_call *call)       \
+	{                                                                              \
+		return body##_once(call->walker, index) != 0;                          \
+	}                                                                              \
+	static long body##_remote(__u32 index, const struct runtime_call *call)        \
+	{                                                                              \
+		return body(index, call);                                              \
+	}
+
 #define runtime_loop(count, body, call)                               \
 	({                                                            \
 		struct runtime_call context = *(call);                \

@@ -18,6 +18,7 @@ struct runtime_call {
 #define runtime_output(call, record, size) (call)->host->send((call)->host->context, record, size)
 
 #define RUNTIME_LOOP_BODY(body)
+#define RUNTIME_LONG_LOOP_BODY(body)
 #define runtime_loop(count, body, call)                              \
 	({                                                           \
 		for (__u32 index_ = 0; index_ < (count); index_++) { \

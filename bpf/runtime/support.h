@@ -6,11 +6,14 @@
  *	runtime_stack(call)			the `reader` that walk.h's functions take
  *	runtime_loop(count, body, call)		calls body(index, call) until it returns 1
  *	RUNTIME_LOOP_BODY(body)			must follow the definition of such a body
+ *	RUNTIME_LONG_LOOP_BODY(body)		the same, for the loop over a side stack's frames
  *	RUNTIME_FUNCTION			marks a function that is to be verified only once
  *	runtime_part(part, call[, word])	in a step: calls a function that is verified once
  *	RUNTIME_PART(part)			must follow the definition of such a function
  *	RUNTIME_PART_OF_WORD(part)		the same for one that takes a word
  *	RUNTIME_SHARED(f, (a), __u64 a)		the head of `__u64 f(call, a)`, verified only once
+ *
+ * A shared function whose name ends in _for_lines is left out of a run without --lines.
  *
  * The memory that a walker reads is a stranger's, and may hold anything.
  */

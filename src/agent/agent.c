@@ -138,6 +138,7 @@ struct agent *agent_create(const struct agent_options *options,
 	agent->run.profile = profile_create();
 	agent->session_options.label_cgroups = true;
 	agent->session_options.drops_privileges = true;
+	agent->session_options.measures_maps = true;
 	agent->session_options.symbols.detail = DETAIL_NAMELESS;
 	agent->session_options.symbols.remembers = true;
 	/* A little over, so that each interval's flush comes first and is its only drain. */

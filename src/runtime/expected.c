@@ -90,7 +90,7 @@ unsigned runtimes_expected(const struct target *target, bool every_moment_counts
 	unsigned runtimes = target->follow_children ? SIDE_STACK_RUNTIMES : 0;
 
 	if (!target->pids.len && !target->tids.len)
-		return ALL_RUNTIMES;
+		return SIDE_STACK_RUNTIMES;
 	if (target->from_exec)
 		return runtimes_of_command(target, every_moment_counts);
 	array_for_each(pid, &target->pids)

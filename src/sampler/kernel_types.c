@@ -28,7 +28,9 @@ struct copied_type {
 struct trimmer {
 	struct intern wanted; /* the names of our structs and of their members */
 	const char *types;
-	ARRAY(uint32_t) offsets; /* in `types`, by ID less one */
+	ARRAY(uint32_t) offsets;  /* in `types`, by ID less one */
+	ARRAY(uint32_t) roots;	  /* the IDs of the structs and unions that have a wanted name */
+	uint32_t beginnings[256]; /* by first byte, a bit for the second of each wanted name */
 	struct table copied;
 	struct cursor strings;
 	struct writer new_types;
@@ -40,6 +42,7 @@ static void trimmer_deinit(struct trimmer *trimmer)
 {
 	intern_deinit(&trimmer->wanted);
 	array_deinit(&trimmer->offsets);
+	array_deinit(&trimmer->roots);
 	table_deinit(&trimmer->copied);
 	writer_deinit(&trimmer->new_types);
 	writer_deinit(&trimmer->new_strings);
@@ -59,10 +62,13 @@ static void want_names(struct trimmer *trimmer, const struct btf *ours)
 {
 	for (uint32_t id = 1; id < btf__type_cnt(ours); id++) {
 		const struct btf_type *type = btf__type_by_id(ours, id);
+		const char *name = btf__name_by_offset(ours, type->name_off);
 
 		if (!has_members(type))
 			continue;
-		intern_string(&trimmer->wanted, btf__name_by_offset(ours, type->name_off));
+		intern_string(&trimmer->wanted, name);
+		if (*name)
+			trimmer->beginnings[(uint8_t)name[0]] |= 1U << (name[1] & 31);
 		for (unsigned i = 0; i < btf_vlen(type); i++)
 			intern_string(&trimmer->wanted,
 				      btf__name_by_offset(ours, btf_members(type)[i].name_off));
@@ -88,30 +94,6 @@ static size_t tail_size(const struct btf_type *type)
 	return sizes[kind].fixed + (size_t)sizes[kind].per_item * (type->info & VLEN_MASK);
 }
 
-static bool index_types(struct trimmer *trimmer, struct cursor file)
-{
-	const struct btf_header *header = cursor_bytes(&file, sizeof(*header));
-	struct cursor types;
-
-	if (!header || header->magic != BTF_MAGIC || (header->hdr_len | header->type_off) % 4)
-		return false;
-	cursor_seek(&file, (uint64_t)header->hdr_len + header->type_off);
-	types = cursor_slice(&file, header->type_len);
-	cursor_seek(&file, (uint64_t)header->hdr_len + header->str_off);
-	trimmer->strings = cursor_slice(&file, header->str_len);
-	trimmer->types = cursor_bytes(&types, 0);
-	/* Memory that is never written costs nothing, and growing would. */
-	array_reserve(&trimmer->offsets, cursor_left(&types) / sizeof(struct btf_type));
-	while (cursor_left(&types)) {
-		const struct btf_type *type = cursor_bytes(&types, sizeof(*type));
-
-		if (type && cursor_bytes(&types, tail_size(type)))
-			trimmer->offsets.items[trimmer->offsets.len++] =
-				(const char *)type - trimmer->types;
-	}
-	return !types.failed && !file.failed;
-}
-
 static const struct btf_type *type_at(const struct trimmer *trimmer, uint32_t id)
 {
 	return (const struct btf_type *)(trimmer->types + trimmer->offsets.items[id - 1]);
@@ -132,6 +114,58 @@ static bool is_wanted(const struct trimmer *trimmer, uint32_t name_offset)
 	uint32_t id;
 
 	return intern_find(&trimmer->wanted, name, strlen(name), &id);
+}
+
+/* Rules out most of the kernel's 10,000 structs without hashing their names. */
+static bool begins_as_wanted(const struct trimmer *trimmer, uint32_t name_offset)
+{
+	struct cursor strings = trimmer->strings;
+	const uint8_t *name;
+
+	cursor_seek(&strings, name_offset);
+	name = cursor_bytes(&strings, 2);
+	return name && trimmer->beginnings[name[0]] >> (name[1] & 31) & 1;
+}
+
+/* There are some 150,000, so this loop is most of the work. */
+static bool index_types(struct trimmer *trimmer, const char *types, size_t size)
+{
+	uint32_t *offsets, count = 0;
+	size_t at = 0;
+
+	/* Memory that is never written costs nothing, and growing would. */
+	array_reserve(&trimmer->offsets, size / sizeof(struct btf_type));
+	offsets = trimmer->offsets.items;
+	while (size - at >= sizeof(struct btf_type)) {
+		const struct btf_type *type = (const struct btf_type *)(types + at);
+
+		offsets[count++] = at;
+		at += sizeof(*type);
+		/* Nearly half are these. A branch spares the next step the wait for a size. */
+		if (kind_of(type) == BTF_KIND_FUNC)
+			continue;
+		if (tail_size(type) > size - at)
+			return false;
+		at += tail_size(type);
+		if (has_members(type) && begins_as_wanted(trimmer, type->name_off) &&
+		    is_wanted(trimmer, type->name_off))
+			array_push(&trimmer->roots, count);
+	}
+	trimmer->offsets.len = count;
+	return at == size;
+}
+
+static bool index_file(struct trimmer *trimmer, struct cursor file)
+{
+	const struct btf_header *header = cursor_bytes(&file, sizeof(*header));
+
+	if (!header || header->magic != BTF_MAGIC || (header->hdr_len | header->type_off) % 4)
+		return false;
+	cursor_seek(&file, (uint64_t)header->hdr_len + header->type_off);
+	trimmer->types = cursor_bytes(&file, header->type_len);
+	cursor_seek(&file, (uint64_t)header->hdr_len + header->str_off);
+	trimmer->strings = cursor_slice(&file, header->str_len);
+	return !file.failed && index_types(trimmer, trimmer->types, header->type_len);
 }
 
 static uint32_t copy_name(struct trimmer *trimmer, uint32_t offset)
@@ -210,18 +244,14 @@ void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, 
 				     .hdr_len = offsetof(struct btf_header, str_len) +
 						sizeof(header.str_len) };
 
-	if (!index_types(&trimmer, cursor_over(kernel, size))) {
+	want_names(&trimmer, ours);
+	if (!index_file(&trimmer, cursor_over(kernel, size))) {
 		writer_bytes(out, kernel, size);
 		return;
 	}
-	want_names(&trimmer, ours);
 	writer_char(&trimmer.new_strings, '\0');
-	for (uint32_t id = 1; id <= trimmer.offsets.len; id++) {
-		const struct btf_type *type = type_at(&trimmer, id);
-
-		if (has_members(type) && type->name_off && is_wanted(&trimmer, type->name_off))
-			copy_type(&trimmer, id, 0);
-	}
+	array_for_each(id, &trimmer.roots)
+		copy_type(&trimmer, *id, 0);
 	header.type_len = header.str_off = trimmer.new_types.len;
 	header.str_len = trimmer.new_strings.len;
 	writer_bytes(out, &header, header.hdr_len);

@@ -28,6 +28,7 @@ enum {
 	SHORTEST_CLOCK_PERIOD = 10000,
 	/* A rate to size for, where events come as fast as the target causes them. */
 	ASSUMED_EVENT_RATE = 32768,
+	FEW_CPUS = 4,
 	/* In samples a second: the agent's default, on up to 4 CPUs. */
 	SLOW_RATE = 80,
 	/* The most at which the collector can replay every sample for a while. */
@@ -290,13 +291,16 @@ static int plan_filter(struct sampler_plan *plan, const struct sampler_request *
 	return 0;
 }
 
+static bool has_known_rate(const struct sampler_plan *plan)
+{
+	return plan->mode == SAMPLING_EVENT && (plan->frequency || plan->event.is_clock);
+}
+
 /* Samples per second, on the whole machine. */
 static uint64_t expected_rate(const struct sampler_plan *plan, unsigned cpus)
 {
-	if (plan->mode == SAMPLING_EVENT && plan->frequency)
-		return plan->frequency * cpus;
-	if (plan->mode == SAMPLING_EVENT && plan->event.is_clock)
-		return NS_PER_S / plan->period * cpus;
+	if (has_known_rate(plan))
+		return (plan->frequency ?: NS_PER_S / plan->period) * cpus;
 	return (uint64_t)ASSUMED_EVENT_RATE * MAX(cpus / 16, 1);
 }
 
@@ -317,7 +321,10 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 	const struct target *target = request->target;
 	struct map_sizes *sizes = &plan->sizes;
 	uint64_t rate = expected_rate(plan, cpus);
-	/* Few samples reach little code, and need little room between drains. */
+	/* Maps are drained when half full, so their room is for bursts, which grow with the CPUs.
+	 */
+	uint64_t counted_rate = !has_known_rate(plan) && cpus <= FEW_CPUS ? rate / 2 : rate;
+	/* Few samples reach little code, and need little room in the ring. */
 	bool is_slow = rate <= SLOW_RATE;
 	uint64_t table_bytes = target_selects_tasks(target) || is_slow ? 4 * MIB : 8 * MIB;
 	/* Room for a second of 4 KB snapshots, as at a start. A quarter, where the rate is a guess.
@@ -325,10 +332,11 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 	uint64_t ring_per_sample = plan->frequency ? 4 * KIB : KIB;
 	uint64_t threads = count_threads();
 
-	sizes->counts = settings->map_entries
-				?: power_of_two_within(rate * MIN(request->drain_ns, 4 * NS_PER_S) /
-							       NS_PER_S,
-						       is_slow ? 1024 : 2048, 1 << 17);
+	sizes->counts =
+		settings->map_entries
+			?: power_of_two_within(counted_rate * MIN(request->drain_ns, 4 * NS_PER_S) /
+						       NS_PER_S,
+					       1024, 1 << 17);
 	sizes->chunks = sizes->counts * CHUNKS_PER_COUNT;
 	plan->config.counts_high = sizes->counts / 2;
 	plan->config.chunks_high = sizes->chunks / 2;
@@ -379,6 +387,8 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 {
 	struct kernel_version version = kernel_version_running();
 
+	if (version.major >= 6)
+		return false;
 	/*
 	 * Linux 5.17 has bpf_loop(), but cannot read a sleeper's memory, and on arm64 it cannot
 	 * compile the exchange that orders our reads. libbpf has no probe for either.

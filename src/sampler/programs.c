@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "machine/checks.h"
+#include "machine/kernel_version.h"
 #include "published.h"
 #include "sampler/objects.h"
 #include "sampler/uprobes.h"
@@ -105,6 +106,9 @@ static void size_maps(struct programs *programs, const struct sampler_plan *plan
 
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		bpf_map__set_max_entries(find_map(programs, maps[i].name), maps[i].entries);
+	/* Few commands have many descendants. From Linux 6.1 a program may allocate as it goes. */
+	if (config->follow_children && kernel_version_at_least(kernel_version_running(), 6, 1, 0))
+		bpf_map__set_map_flags(find_map(programs, "selectors"), BPF_F_NO_PREALLOC);
 	if (plan->heap.mode)
 		size_heap_maps(programs, sizes);
 	if (plan->mode == SAMPLING_LOCKS)

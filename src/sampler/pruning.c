@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "control.h"
 #include "runtime.h"
 
@@ -31,7 +32,6 @@ static bool is_unneeded_walker(const char *function, unsigned runtimes)
 /* Each condition must match the one that guards the function's calls under bpf/. */
 static bool is_unneeded(const char *function, const struct sampler_config *config)
 {
-	const bool selects_cgroups = config->selector_kinds & 1 << SELECT_CGROUP;
 	const struct {
 		const char *name;
 		bool needed;
@@ -41,19 +41,21 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 		  config->user_stack == USER_STACK_TABLES && !config->lacks_table_walk },
 		{ "defer_current", config->user_stack >= USER_STACK_COPY },
 		{ "side_stack_capture_current", config->runtimes & SIDE_STACK_RUNTIMES },
-		{ "pid_in_our_namespace", config->pid_namespace },
+		{ "namespace_pid", config->pid_namespace },
+		{ "namespace_tid", config->pid_namespace },
 		{ "capture_chain", config->user_stack < USER_STACK_COPY },
 		{ "matches_thread", config->selector_kinds & THREAD_SELECTORS },
 		{ "matches_comm", config->selector_kinds & 1 << SELECT_COMM },
-		{ "matches_cgroup", selects_cgroups },
-		{ "cgroup_address",
-		  selects_cgroups || config->label_cgroups || config->label_hierarchy },
+		{ "matches_cgroup", config->selector_kinds & 1 << SELECT_CGROUP },
+		{ "cgroup_id_of", config->label_cgroups || config->label_hierarchy },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
 		if (strcmp(function, needs[i].name) == 0)
 			return !needs[i].needed;
 	}
+	if (text_ends_with(function, "_for_lines_once"))
+		return !config->lines;
 	return is_unneeded_walker(function, config->runtimes);
 }
 

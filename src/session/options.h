@@ -17,6 +17,7 @@ struct session_options {
 	bool label_threads;
 	bool label_cgroups;    /* cgroup, container, pod and unit */
 	bool drops_privileges; /* after session_create(), so that nothing can be loaded later */
+	bool measures_maps;    /* for the statistics' `map_bytes`, which is otherwise 0 */
 	bool drop_pids;	       /* no pid label unless grouped by, so that memory stays flat */
 	bool timeline;	    /* fill the profile's intervals: one per drain, widened on long runs */
 	bool one_profile;   /* every collect gets the same one, so JIT names can wait for the end */

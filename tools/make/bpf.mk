@@ -6,9 +6,10 @@ BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 BPF_SUFFIX ?=
 EMBEDDED_BPF_FLAGS = -DMODERN_OBJECT='"$(BUILD)/bpf/sampler.bpf.o$(BPF_SUFFIX)"' \
 	-DLEGACY_OBJECT='"$(BUILD)/bpf/sampler_legacy.bpf.o$(BPF_SUFFIX)"'
-# Columns would only add line records, which the binary carries and the kernel loads.
-BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -gno-column-info -Wall -Wextra \
-	-Wno-unused-parameter -fno-strict-aliasing -D__TARGET_ARCH_$(ARCH) \
+# The binary carries the line records, and each run loads them, so there are none for columns or for
+# inlined code. To follow a verifier's log, build with EXTRA_BPF_CFLAGS=-ginline-line-tables.
+BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -gno-column-info -gno-inline-line-tables \
+	-Wall -Wextra -Wno-unused-parameter -fno-strict-aliasing -D__TARGET_ARCH_$(ARCH) \
 	-Iinclude -Ivmlinux -iquote bpf -iquote $(BUILD) \
 	-include $(BUILD)/config.h -fdebug-prefix-map=$(CURDIR)=. $(EXTRA_BPF_CFLAGS)
 

@@ -105,7 +105,7 @@ WALK_INLINE long perl_context_step(__u32 step __attribute__((unused)),
 		perl->statement = PERL_FIELD(__u64, context, layout->context_statement);
 	return word && !side_add(call, word | entry);
 }
-RUNTIME_LOOP_BODY(perl_context_step)
+RUNTIME_LONG_LOOP_BODY(perl_context_step)
 
 WALK_INLINE void perl_walk(const struct runtime_call *call)
 {

@@ -90,7 +90,7 @@ WALK_INLINE long php_frame_step(__u32 step __attribute__((unused)), const struct
 		word |= SIDE_WORD_ENTRY;
 	return !side_add(call, word);
 }
-RUNTIME_LOOP_BODY(php_frame_step)
+RUNTIME_LONG_LOOP_BODY(php_frame_step)
 
 WALK_INLINE void php_walk(const struct runtime_call *call)
 {

@@ -53,7 +53,7 @@ WALK_INLINE __u64 python_read_text(const struct runtime_call *call, __u64 addres
 }
 
 /* Mixes in what sets one line table apart from another. A table that cannot be read is empty. */
-WALK_INLINE __u64 python_hash_lines(const struct runtime_call *call, __u64 hash)
+RUNTIME_SHARED(python_hash_for_lines, (hash), __u64 hash)
 {
 	struct python_state *python = python_state_of(call);
 	const struct python_layout *layout = python_layout_of(call);
@@ -61,6 +61,7 @@ WALK_INLINE __u64 python_hash_lines(const struct runtime_call *call, __u64 hash)
 	__u32 size = runtime_read_word(call, table + layout->bytes_size);
 	__u64 hashed = size < PYTHON_LINES_HASHED ? size : PYTHON_LINES_HASHED;
 
+	python->code_copies = PYTHON_FIELD(__u64, python->object, layout->code_copies);
 	python->lines = table + layout->bytes_data;
 	if (hashed && !runtime_read(call, python->lines_record.data,
 				    bounded_size(hashed, PYTHON_LINES_HASHED), python->lines))
@@ -91,6 +92,17 @@ WALK_INLINE long python_send_lines(__u32 chunk, const struct runtime_call *call)
 }
 RUNTIME_LOOP_BODY(python_send_lines)
 
+/* False if the ring is full. */
+RUNTIME_SHARED(python_send_for_lines, (id), __u64 id)
+{
+	struct python_state *python = python_state_of(call);
+
+	python->record.header.id = id;
+	python->ring_full = false;
+	runtime_loop(PYTHON_LINES_SIZE / PYTHON_LINES_CHUNK, python_send_lines, call);
+	return !python->ring_full;
+}
+
 /* If the ring is full, the next sample that has this code tries again. */
 WALK_INLINE void python_send_code(const struct runtime_call *call, __u64 id)
 {
@@ -100,13 +112,11 @@ WALK_INLINE void python_send_code(const struct runtime_call *call, __u64 id)
 
 	record->header.kind = PYTHON_RECORD_CODE;
 	record->header.detail = python_layout_of(call)->minor;
-	record->header.id = id;
-	python->ring_full = false;
-	if (runtime_config(call)->lines)
-		runtime_loop(PYTHON_LINES_SIZE / PYTHON_LINES_CHUNK, python_send_lines, call);
-	if (!python->ring_full && runtime_send(call, &record->header, id,
-					       offsetof(struct python_code_record, file) +
-						       bounded_size(file_end, PYTHON_FILE_SIZE)))
+	if (runtime_config(call)->lines && !python_send_for_lines(call, id))
+		return;
+	if (runtime_send(call, &record->header, id,
+			 offsetof(struct python_code_record, file) +
+				 bounded_size(file_end, PYTHON_FILE_SIZE)))
 		runtime_note_sent(call, id);
 }
 
@@ -156,10 +166,8 @@ WALK_INLINE __u64 python_identify_code(const struct runtime_call *call, __u64 ad
 	if (!hash || !python->file_hash)
 		return SIDE_UNREADABLE;
 	hash = hash_mix(hash_mix(hash, (__u32)record->first_line), python->file_hash);
-	if (runtime_config(call)->lines) {
-		python->code_copies = PYTHON_FIELD(__u64, python->object, layout->code_copies);
-		hash = python_hash_lines(call, hash);
-	}
+	if (runtime_config(call)->lines)
+		hash = python_hash_for_lines(call, hash);
 	hash = side_id(hash);
 	if (runtime_id_is_new(call, hash))
 		python_send_code(call, hash);

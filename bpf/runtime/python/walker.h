@@ -8,7 +8,7 @@
 #define PYTHON_MAX_STEPS (3 * MAX_USER_FRAMES)
 
 /* `pointer` is the frame's own field; `copy` says which of a free-threaded code's copies runs. */
-WALK_INLINE __u64 python_position(const struct runtime_call *call, __u64 pointer, __u64 copy)
+RUNTIME_SHARED(python_position_for_lines, (pointer, copy), __u64 pointer, __u64 copy)
 {
 	struct python_state *python = python_state_of(call);
 	const struct python_layout *layout = python_layout_of(call);
@@ -96,7 +96,8 @@ WALK_INLINE long python_read_frame(const struct runtime_call *call)
 			return 1;
 		if (word != PYTHON_CODE_HIDDEN) {
 			if (runtime_config(call)->lines)
-				word |= python_position(call, pointer, copy) << SIDE_ID_BITS;
+				word |= python_position_for_lines(call, pointer, copy)
+					<< SIDE_ID_BITS;
 			if (layout->minor < 11 || (layout->minor == 11 && entry))
 				word |= SIDE_WORD_ENTRY;
 			if (!side_add(call, word))
@@ -131,7 +132,7 @@ WALK_INLINE long python_frame_step(__u32 step, const struct runtime_call *call)
 	python->caller = python->passed = 0;
 	return 0;
 }
-RUNTIME_LOOP_BODY(python_frame_step)
+RUNTIME_LONG_LOOP_BODY(python_frame_step)
 
 WALK_INLINE void python_walk(const struct runtime_call *call)
 {

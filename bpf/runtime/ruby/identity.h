@@ -37,7 +37,7 @@ WALK_INLINE bool ruby_make_key(const struct runtime_call *call)
 	if (FRESH(ruby->key))
 		ruby->key = ruby->is_in_eval ? 0 : hash_mix(ruby->key, words[RUBY_ISEQ_BODY]);
 	if (runtime_config(call)->lines)
-		ruby->line = ruby_find_line(call);
+		ruby->line = ruby_find_for_lines(call, ruby->pc);
 	return true;
 }
 

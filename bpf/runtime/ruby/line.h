@@ -42,12 +42,12 @@ WALK_INLINE __u64 ruby_count_entries(const struct runtime_call *call, __u64 inde
 	       ruby_count_bits(bits);
 }
 
-/* For the iseq in `body`. It is 0 if the pc is not in that iseq: YJIT sets it only for calls. */
-WALK_INLINE __u32 ruby_find_line(const struct runtime_call *call)
+/* The line in the iseq in `body`, or 0 if the pc is not in it: YJIT sets it only for calls. */
+RUNTIME_SHARED(ruby_find_for_lines, (pc), __u64 pc)
 {
 	const struct ruby_layout *layout = ruby_layout_of(call);
 	struct ruby_state *ruby = ruby_state_of(call);
-	__u64 position = (ruby->pc - ruby->body[RUBY_BODY_CODE]) / 8, entry = 0;
+	__u64 position = (pc - ruby->body[RUBY_BODY_CODE]) / 8, entry = 0;
 	__u32 count = RUBY_BODY_FIELD(__u32, ruby, layout->body_line_count), line = 0;
 
 	if (position > RUBY_BODY_FIELD(__u32, ruby, RUBY_BODY_CODE_SIZE))

@@ -109,7 +109,7 @@ WALK_INLINE long ruby_take_turn(__u32 turn __attribute__((unused)), const struct
 		ruby_name_frame(call);
 	return FRESH(ruby->phase) == RUBY_AT_END && !ruby_end_frame(call);
 }
-RUNTIME_LOOP_BODY(ruby_take_turn)
+RUNTIME_LONG_LOOP_BODY(ruby_take_turn)
 
 WALK_INLINE void ruby_walk(const struct runtime_call *call)
 {

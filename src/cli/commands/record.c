@@ -125,6 +125,7 @@ static int start(struct recording *run, struct error *err)
 	session->symbols.detail = outputs_detail(run->outputs);
 	options->target.target.reads_owners = session->symbols.detail == DETAIL_ALL;
 	session->drop_pids = !outputs_keep_labels(run->outputs);
+	session->measures_maps = options->stats_path;
 	run->session = session_create(session, run->log, err);
 	if (!run->session)
 		return -1;

@@ -31,7 +31,7 @@ struct collector {
 	struct sampler *sampler;
 	struct cgroup_names *cgroups;
 	struct cgroup_follower *follower;
-	uint64_t map_bytes; /* fixed, since every map is preallocated */
+	uint64_t map_bytes; /* read once, since all the large maps are preallocated */
 	struct runtime_finder *runtimes;
 	struct prober *prober; /* under --heap and --alloc */
 	struct crew crew;
@@ -135,7 +135,8 @@ struct collector *collector_create(const struct session_options *options, const 
 		return NULL;
 	}
 	collector->frequency = sampler_plan(collector->sampler)->frequency;
-	collector->map_bytes = programs_map_bytes(sampler_programs(collector->sampler));
+	if (options->measures_maps)
+		collector->map_bytes = programs_map_bytes(sampler_programs(collector->sampler));
 	outbox_init(&collector->outbox,
 		    QUEUE_BYTES + (size_t)sampler_plan(collector->sampler)->sizes.counts *
 					  QUEUE_BYTES_PER_COUNT);
