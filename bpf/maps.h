@@ -69,10 +69,11 @@ SHARED_ARRAY(struct unwind_rule, 1) rules SEC(".maps");
 SHARED_ARRAY(struct address_rule_entry, 1) address_rules SEC(".maps");
 SHARED_ARRAY(__u64, STACK_LINKS) stack_links SEC(".maps");
 
+/* The first is the collector's. The second has the records of in-stack runtimes' steps. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 1 << 16);
-} ring SEC(".maps");
+} ring SEC(".maps"), step_ring SEC(".maps");
 
 static __always_inline void *array_at(void *array, __u32 index)
 {

@@ -17,7 +17,8 @@ struct runtime_call {
 #define runtime_config(call) (&config)
 #define runtime_shared(call) ((struct runtime_memory *)array_at(&runtime_memory, 0))
 #define runtime_stack(call) ((void *)&(call)->walker->cache)
-#define runtime_output(call, record, size) (!bpf_ringbuf_output(&ring, record, size, 0))
+#define runtime_output(call, is_step, record, size) \
+	(!bpf_ringbuf_output((is_step) ? &step_ring : &ring, record, size, 0))
 
 /*
  * Makes two bpf_loop() callbacks of a loop's body. A program that cannot sleep is refused if it

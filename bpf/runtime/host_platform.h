@@ -15,7 +15,8 @@ struct runtime_call {
 #define runtime_config(call) ((call)->host->config)
 #define runtime_shared(call) ((call)->host->shared)
 #define runtime_stack(call) ((void *)(call)->remote)
-#define runtime_output(call, record, size) (call)->host->send((call)->host->context, record, size)
+#define runtime_output(call, is_step, record, size) \
+	(call)->host->send((call)->host->context, record, size)
 
 #define RUNTIME_LOOP_BODY(body)
 #define RUNTIME_LONG_LOOP_BODY(body)

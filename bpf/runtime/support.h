@@ -128,18 +128,35 @@ WALK_INLINE void runtime_note_sent(const struct runtime_call *call, __u64 id)
 	ways[0] = runtime_sent_key(call, id);
 }
 
-/*
- * Sends a record, of which the caller has filled `kind`, `detail` and what follows the header, to
- * the runtime's `learn`. False if the ring is full: the next sample with this ID will try again.
- */
-WALK_INLINE bool runtime_send(const struct runtime_call *call, struct runtime_record *record,
-			      __u64 id, __u64 size)
+WALK_INLINE void runtime_fill_header(const struct runtime_call *call, struct runtime_record *record,
+				     __u64 id)
 {
 	record->type = RECORD_RUNTIME;
 	record->pid = call->walker->runtime.pid;
 	record->runtime = call->walker->runtime.process.runtime;
 	record->id = id;
-	return runtime_output(call, record, size);
+}
+
+/*
+ * For a side stack: sends a record to the runtime's `learn`. The caller has filled `kind`, `detail`
+ * and what follows the header. False if the ring is full: the next sample with this ID tries again.
+ */
+WALK_INLINE bool runtime_send(const struct runtime_call *call, struct runtime_record *record,
+			      __u64 id, __u64 size)
+{
+	runtime_fill_header(call, record, id);
+	return runtime_output(call, false, record, size);
+}
+
+/* For a step: sends such a record, unless user space has had one for the ID. */
+WALK_INLINE void runtime_send_if_new(const struct runtime_call *call, struct runtime_record *record,
+				     __u64 id, __u64 size)
+{
+	if (!runtime_id_is_new(call, id))
+		return;
+	runtime_fill_header(call, record, id);
+	if (runtime_output(call, true, record, size))
+		runtime_note_sent(call, id);
 }
 
 /* For a step: makes the current frame a tagged one. Without this call it is a native address. */

@@ -1,10 +1,13 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file.h"
 
 enum {
 	NICENESS_STEP = 10
@@ -30,6 +33,13 @@ int thread_raised_niceness(void)
 void thread_raise_priority(void)
 {
 	setpriority(PRIO_PROCESS, gettid(), thread_raised_niceness());
+}
+
+bool thread_is_blocked(pid_t tid)
+{
+	AUTO_FREE char *status = file_read("/proc/self/task/%d/status", tid);
+
+	return !status || !strstr(status, "\nState:\tR");
 }
 
 bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline)

@@ -1,14 +1,12 @@
 #include "base/workers.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/thread.h"
 
 #define LOOK_EVERY_NS (2 * NS_PER_MS)
@@ -244,14 +242,14 @@ static bool is_blocked(struct workers *workers, const struct job *job)
 {
 	const struct job *running = job->thread ? job : lane_holder(workers, job->lane);
 	pid_t thread = running ? running->thread : 0;
-	AUTO_FREE char *status = NULL;
+	bool blocked;
 
 	if (!thread)
 		return workers->threads == workers->busy;
 	pthread_mutex_unlock(&workers->lock);
-	status = file_read("/proc/self/task/%d/status", thread);
+	blocked = thread_is_blocked(thread);
 	pthread_mutex_lock(&workers->lock);
-	return !status || !strstr(status, "\nState:\tR");
+	return blocked;
 }
 
 /* Whether a job that has just been queued has no prospect of starting soon. */

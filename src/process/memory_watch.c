@@ -29,14 +29,26 @@ static bool leave_away(struct memory_watch *watch, enum watch_state next)
 	return atomic_compare_exchange_strong(&watch->state, &expected, next);
 }
 
-static void run_under(struct memory_watch *watch, void (*function)(void *context), void *context)
+struct memory_watch *memory_watch_create(void)
 {
-	if (!leave_away(watch, WATCH_RUNNING))
-		return;
+	struct memory_watch *watch = xmalloc(sizeof(*watch));
+
+	watch->state = WATCH_RUNNING;
+	return watch;
+}
+
+bool memory_watch_run(struct memory_watch *watch, void (*function)(void *context), void *context)
+{
 	current = watch;
 	if (!setjmp(watch->way_out))
 		function(context);
 	current = NULL;
+	return watch->state != WATCH_ABANDONED;
+}
+
+bool memory_watch_abandon(struct memory_watch *watch)
+{
+	return leave_away(watch, WATCH_ABANDONED);
 }
 
 static bool read_directly(pid_t pid, uint64_t address, void *to, size_t size)
@@ -78,7 +90,8 @@ static void run_job(struct job *job)
 {
 	struct watched_job *watched = (struct watched_job *)job;
 
-	run_under(&watched->watch, watched->function, watched->context);
+	if (leave_away(&watched->watch, WATCH_RUNNING))
+		memory_watch_run(&watched->watch, watched->function, watched->context);
 }
 
 static void destroy_job(struct job *job)
@@ -89,9 +102,14 @@ static void destroy_job(struct job *job)
 bool memory_watch_try(struct workers *workers, pid_t pid, void (*function)(void *context),
 		      void *context)
 {
-	struct watched_job *watched = xmalloc(sizeof(*watched));
+	struct watched_job *watched;
 	bool is_done;
 
+	if (current) {
+		function(context);
+		return true;
+	}
+	watched = xmalloc(sizeof(*watched));
 	watched->job = (struct job){ .run = run_job,
 				     .destroy = destroy_job,
 				     .lane = job_lane_of_task(pid) };
@@ -100,7 +118,7 @@ bool memory_watch_try(struct workers *workers, pid_t pid, void (*function)(void 
 	watched->watch.state = WATCH_AWAY;
 	is_done = workers_try(workers, &watched->job);
 	/* It may have come out of its read just now, and be using the caller's data again. */
-	while (!is_done && !leave_away(&watched->watch, WATCH_ABANDONED)) {
+	while (!is_done && !memory_watch_abandon(&watched->watch)) {
 		usleep(100);
 		is_done = job_is_done(&watched->job);
 	}

@@ -12,8 +12,6 @@
 #define SLOW_START_NS (3 * NS_PER_S)
 #define SLOWEST_RETRY_NS (5 * NS_PER_S)
 #define PROBE_CHECK_NS (50 * NS_PER_MS)
-/* Long enough for a page to come in from a disk. */
-#define PATIENCE_NS (100 * NS_PER_MS)
 
 enum {
 	MAX_NOTES = 4096,
@@ -53,6 +51,7 @@ struct attachments {
 	struct intern notes;
 	uint32_t last_serial;
 	uint64_t next_try;
+	struct runtime_record last_learnt;
 };
 
 struct attachments *attachments_create(unsigned runtimes, struct runtime_maps *maps,
@@ -60,8 +59,10 @@ struct attachments *attachments_create(unsigned runtimes, struct runtime_maps *m
 				       const struct log *log)
 {
 	struct attachments *attachments = xmalloc(sizeof(*attachments));
-	struct workers *workers = workers_create((struct worker_settings){
-		.niceness = thread_raised_niceness(), .patience_ns = PATIENCE_NS, .done_fd = -1 });
+	struct workers *workers =
+		workers_create((struct worker_settings){ .niceness = thread_raised_niceness(),
+							 .patience_ns = READ_PATIENCE_NS,
+							 .done_fd = -1 });
 
 	*attachments = (struct attachments){
 		workers,
@@ -184,6 +185,9 @@ static void put_aside(struct attachments *attachments, const struct known_proces
 {
 	struct runtime_attachment *attachment = &instance->attachment;
 
+	if (instance->result == ATTACH_DONE)
+		log_debug(attachments->log, "the memory of process %d did not answer",
+			  process->pid);
 	detach(attachments, process, instance);
 	attachment->state = NULL;
 	attachment->claims = (struct code_claims){ 0 };
@@ -368,6 +372,7 @@ void attachments_learn(struct attachments *attachments, const struct sent_record
 	struct instance *instance = process ? process->instances[records->record->runtime] : NULL;
 	struct learning call = { NULL, records, count, attachments->feed };
 
+	attachments->last_learnt = *records->record;
 	if (instance && instance->result == ATTACH_DONE)
 		call.attachment = &instance->attachment;
 	/*
@@ -378,6 +383,15 @@ void attachments_learn(struct attachments *attachments, const struct sent_record
 		call_learn(&call);
 	else if (!memory_watch_try(attachments->workers, pid, call_learn, &call))
 		put_aside(attachments, process, instance);
+}
+
+void attachments_give_up_learning(struct attachments *attachments)
+{
+	const pid_t pid = (pid_t)attachments->last_learnt.pid;
+	const struct known_process *process = table_find(&attachments->processes, &pid);
+
+	/* Only an attached runtime reads memory, so there is one. */
+	put_aside(attachments, process, process->instances[attachments->last_learnt.runtime]);
 }
 
 uint64_t attachments_retry(struct attachments *attachments)

@@ -9,6 +9,9 @@
 #include "runtime/maps.h"
 #include "runtime/table.h"
 
+/* Long enough for a page to come in from a disk. */
+#define READ_PATIENCE_NS (100 * NS_PER_MS)
+
 struct process_ref {
 	uint64_t id; /* the process table's */
 	pid_t pid;
@@ -25,7 +28,7 @@ struct sent_record {
 	size_t size;
 };
 
-/* Belongs to one thread. */
+/* For one thread at a time. */
 struct attachments;
 
 struct attachment_hooks {
@@ -50,5 +53,7 @@ void attachments_forget_all(struct attachments *attachments);
 /* The records are those of one runtime in one process, and there is at least one. */
 void attachments_learn(struct attachments *attachments, const struct sent_record *records,
 		       size_t count);
+/* After attachments_learn() was abandoned, on a thread with a watch of its own. */
+void attachments_give_up_learning(struct attachments *attachments);
 /* Tries again whatever was put aside or answered "not yet". Returns when the next try is due. */
 uint64_t attachments_retry(struct attachments *attachments);

@@ -8,8 +8,7 @@
 #include "base/memory_bound.h"
 #include "base/table.h"
 #include "base/thread.h"
-#include "process/memory_watch.h"
-#include "runtime/attachments.h"
+#include "runtime/listener.h"
 
 enum {
 	INBOX_BYTES = 8 << 20,
@@ -40,18 +39,15 @@ struct followed {
 	uint64_t last_posted; /* the progress at its last mapping's message; 0 if it had none */
 };
 
-struct owned_process {
-	uint64_t id;
-	struct code_owner owner;
-};
-
 struct runtime_finder {
 	const struct sampler_config *config;
 	struct publisher *publisher;
 	const struct log *log;
 	struct runtime_maps *maps;
 	struct name_feed *feed;
-	struct attachments *attachments; /* the thread's */
+	struct code_owners *owners;
+	struct listener *listener;
+	struct attachments *attachments; /* the thread's, or the listener's in its turn */
 	struct table followed;		 /* the collector's */
 	pthread_t thread;
 	bool has_thread;
@@ -63,11 +59,14 @@ struct runtime_finder {
 	message_list inbox;
 	size_t inbox_bytes;
 	uint64_t posted, handled;
+	bool is_idle;	  /* the thread is waiting for work */
+	bool is_called;	  /* it must look up, even if the inbox is empty */
+	uint64_t lent_at; /* when the listener's turn began; 0 if it has none */
+	uint64_t lent_progress;
 	bool is_awaited;
 	bool has_overflowed;
 	atomic_bool is_ending;
 	struct table plain_files; /* IDs of binaries that hold no runtime */
-	struct table owners;
 };
 
 static void message_deinit(struct message *message)
@@ -119,7 +118,7 @@ void runtime_finder_wake(struct runtime_finder *finder)
 	if (!finder)
 		return;
 	pthread_mutex_lock(&finder->lock);
-	has_work = finder->inbox.len;
+	has_work = finder->inbox.len || finder->is_called;
 	pthread_mutex_unlock(&finder->lock);
 	if (has_work)
 		pthread_cond_signal(&finder->has_work);
@@ -133,27 +132,102 @@ static bool send_from_host(void *finder, const void *record, size_t size)
 	return is_sent;
 }
 
-/* The first runtime to claim code in a process keeps it. */
+static void start_listener(struct runtime_finder *finder)
+{
+	struct error err;
+
+	if (listener_start(finder->listener, &err) < 0)
+		log_warning(finder->log, "generated code may lack names: %s", err.message);
+}
+
 static void on_claimed(void *context, struct process_ref process,
 		       const struct runtime_attachment *attachment)
 {
 	struct runtime_finder *finder = context;
-	struct owned_process *owned;
-	bool is_new;
+
+	if (!attachment)
+		code_owners_remove(finder->owners, process.id);
+	else
+		code_owners_add(finder->owners, process.id,
+				&(struct code_owner){
+					attachment->claims,
+					.host = { finder->config, runtime_maps_shared(finder->maps),
+						  send_from_host, finder, attachment->memory,
+						  attachment->process, NULL },
+					.reuse = attachment->reuse,
+				});
+	publisher_note_claims(finder->publisher, process.pid);
+	if (attachment)
+		start_listener(finder);
+}
+
+static bool is_from_same_runtime(const struct runtime_record *a, const struct runtime_record *b)
+{
+	return a->pid == b->pid && a->runtime == b->runtime;
+}
+
+static void learn_records(void *context, const struct sent_record *records, size_t count)
+{
+	struct runtime_finder *finder = context;
+
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count &&
+		       is_from_same_runtime(records[first].record, records[end].record))
+			end++;
+		name_feed_set_source(finder->feed, records[first].record->pid);
+		attachments_learn(finder->attachments, records + first, end - first);
+	}
+}
+
+/* Call it with the lock held. */
+static void note_handled(struct runtime_finder *finder, uint64_t progress)
+{
+	finder->handled = progress;
+	if (finder->is_awaited)
+		eventfd_write(finder->answers_fd, 1);
+	finder->is_awaited = false;
+	name_feed_advance(finder->feed, progress);
+}
+
+/* The turn counts as a message, so that whoever waits for the progress so far waits for it too. */
+static bool lend_turn(void *context)
+{
+	struct runtime_finder *finder = context;
+	bool is_lent;
 
 	pthread_mutex_lock(&finder->lock);
-	owned = table_insert(&finder->owners, &process.id, &is_new);
-	if (!attachment)
-		table_remove(&finder->owners, owned);
-	else if (is_new)
-		owned->owner = (struct code_owner){
-			attachment->claims,
-			.host = { finder->config, runtime_maps_shared(finder->maps), send_from_host,
-				  finder, attachment->memory, attachment->process, NULL },
-			.reuse = attachment->reuse,
-		};
+	is_lent = finder->is_idle && !finder->inbox.len && !finder->is_ending;
+	if (is_lent) {
+		finder->lent_at = clock_monotonic();
+		finder->lent_progress = ++finder->posted;
+	}
 	pthread_mutex_unlock(&finder->lock);
-	publisher_note_claims(finder->publisher, process.pid);
+	return is_lent;
+}
+
+static void end_turn(void *context)
+{
+	struct runtime_finder *finder = context;
+	bool lacks_names =
+		name_feed_has_dropped(finder->feed) || name_feed_wants_resending(finder->feed);
+
+	pthread_mutex_lock(&finder->lock);
+	finder->lent_at = 0;
+	note_handled(finder, finder->lent_progress);
+	finder->is_called |= lacks_names;
+	if (!finder->is_idle || lacks_names)
+		pthread_cond_signal(&finder->has_work);
+	pthread_mutex_unlock(&finder->lock);
+}
+
+static void pass_on(void *finder, const void *record, size_t size)
+{
+	runtime_finder_learn(finder, record, size);
+}
+
+static void wake(void *finder)
+{
+	runtime_finder_wake(finder);
 }
 
 struct runtime_finder *runtime_finder_create(const struct sampler_plan *plan,
@@ -172,15 +246,22 @@ struct runtime_finder *runtime_finder_create(const struct sampler_plan *plan,
 		log,
 		maps,
 		name_feed_create(FEED_BYTES),
+		code_owners_create(),
 		.followed = TABLE_OF(struct followed, id),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_work = PTHREAD_COND_INITIALIZER,
 		.plain_files = TABLE_OF_KEYS(uint64_t),
-		.owners = TABLE_OF(struct owned_process, id),
 	};
 	finder->attachments =
 		attachments_create(plan->config.runtimes, maps, finder->feed,
 				   &(struct attachment_hooks){ finder, on_claimed }, log);
+	finder->listener =
+		listener_create(plan, programs,
+				&(struct listener_hooks){ finder, lend_turn, learn_records,
+							  end_turn, pass_on, wake },
+				err);
+	if (!finder->listener)
+		runtime_finder_destroy(TAKE_PTR(finder));
 	return finder;
 }
 
@@ -194,13 +275,14 @@ void runtime_finder_destroy(struct runtime_finder *finder)
 	pthread_cond_signal(&finder->has_work);
 	if (finder->has_thread)
 		pthread_join(finder->thread, NULL);
+	listener_destroy(finder->listener);
 	attachments_destroy(finder->attachments);
 	array_for_each(message, &finder->inbox)
 		message_deinit(message);
 	array_deinit(&finder->inbox);
 	table_deinit(&finder->followed);
 	table_deinit(&finder->plain_files);
-	table_deinit(&finder->owners);
+	code_owners_destroy(finder->owners);
 	name_feed_destroy(finder->feed);
 	runtime_maps_destroy(finder->maps);
 	free(finder);
@@ -217,24 +299,16 @@ static void note_plain_file(struct runtime_finder *finder, const struct binary *
 	pthread_mutex_unlock(&finder->lock);
 }
 
-static bool is_from_same_runtime(const struct message *message, const struct runtime_record *first)
-{
-	return message->kind == MESSAGE_RECORD && message->sent.record->pid == first->pid &&
-	       message->sent.record->runtime == first->runtime;
-}
-
 /* Handing work to a worker costs more than a record's reads, so those that came together go so. */
 static size_t learn_run(struct runtime_finder *finder, const struct message *messages, size_t left)
 {
-	struct sent_record run[MOST_RECORDS_AT_ONCE] = { messages->sent };
-	size_t count = 1;
+	struct sent_record run[MOST_RECORDS_AT_ONCE];
+	size_t count = 0;
 
-	for (; count < MIN(left, ARRAY_SIZE(run)) &&
-	       is_from_same_runtime(&messages[count], run->record);
+	for (; count < MIN(left, ARRAY_SIZE(run)) && messages[count].kind == MESSAGE_RECORD;
 	     count++)
 		run[count] = messages[count].sent;
-	name_feed_set_source(finder->feed, run->record->pid);
-	attachments_learn(finder->attachments, run, count);
+	learn_records(finder, run, count);
 	return count;
 }
 
@@ -256,20 +330,41 @@ struct work {
 	message_list messages;
 	uint64_t progress;
 	bool has_overflowed;
+	bool lost_listener; /* and with it some records */
 };
+
+/* With the lock held, waits for the end of the listener's turn. False if that was abandoned. */
+static bool take_turn_back(struct runtime_finder *finder)
+{
+	for (uint64_t look_at = finder->lent_at + READ_PATIENCE_NS; finder->lent_at;) {
+		if (thread_wait_until(&finder->has_work, &finder->lock, look_at))
+			continue;
+		if (finder->lent_at && listener_abandon(finder->listener)) {
+			finder->lent_at = 0;
+			return false;
+		}
+		look_at = clock_monotonic() + READ_PATIENCE_NS;
+	}
+	return true;
+}
 
 /* Waits for messages until `deadline`. False once the thread is to end. */
 static bool take_work(struct runtime_finder *finder, uint64_t deadline, struct work *work)
 {
-	bool goes_on;
+	bool goes_on, lost_listener;
 
 	pthread_mutex_lock(&finder->lock);
-	while (!finder->inbox.len && !finder->is_ending &&
+	finder->is_idle = true;
+	while (!finder->inbox.len && !finder->is_called && !finder->is_ending &&
 	       thread_wait_until(&finder->has_work, &finder->lock, deadline))
 		;
+	finder->is_idle = false;
+	lost_listener = !take_turn_back(finder);
+	finder->is_called = false;
 	goes_on = !finder->is_ending;
 	if (goes_on) {
-		*work = (struct work){ finder->inbox, finder->posted, finder->has_overflowed };
+		*work = (struct work){ finder->inbox, finder->posted, finder->has_overflowed,
+				       lost_listener };
 		finder->inbox = (message_list){ 0 };
 		finder->inbox_bytes = 0;
 		finder->has_overflowed = false;
@@ -288,17 +383,6 @@ static uint64_t next_deadline(struct runtime_finder *finder)
 						   : retry;
 }
 
-static void note_handled(struct runtime_finder *finder, uint64_t progress)
-{
-	pthread_mutex_lock(&finder->lock);
-	finder->handled = progress;
-	if (finder->is_awaited)
-		eventfd_write(finder->answers_fd, 1);
-	finder->is_awaited = false;
-	pthread_mutex_unlock(&finder->lock);
-	name_feed_advance(finder->feed, progress);
-}
-
 static void *run(void *argument)
 {
 	struct runtime_finder *finder = argument;
@@ -306,6 +390,10 @@ static void *run(void *argument)
 
 	thread_raise_priority();
 	while (take_work(finder, next_deadline(finder), &work)) {
+		if (work.lost_listener) {
+			attachments_give_up_learning(finder->attachments);
+			start_listener(finder);
+		}
 		for (size_t i = 0; i < work.messages.len && !finder->is_ending;)
 			i += handle(finder, &work.messages.items[i], work.messages.len - i);
 		array_for_each(message, &work.messages)
@@ -318,11 +406,14 @@ static void *run(void *argument)
 			attachments_forget_all(finder->attachments);
 			publisher_announce_all(finder->publisher);
 		}
-		if (work.has_overflowed || name_feed_wants_resending(finder->feed)) {
+		if (work.has_overflowed || work.lost_listener ||
+		    name_feed_wants_resending(finder->feed)) {
 			runtime_maps_resend_names(finder->maps);
 			name_feed_note_resending(finder->feed, clock_monotonic());
 		}
+		pthread_mutex_lock(&finder->lock);
 		note_handled(finder, work.progress);
+		pthread_mutex_unlock(&finder->lock);
 	}
 	return NULL;
 }
@@ -420,6 +511,17 @@ bool runtime_finder_learn(struct runtime_finder *finder, const void *record, siz
 		    (struct message){ MESSAGE_RECORD, .sent = { xmemdup(record, size), size } });
 }
 
+void runtime_finder_flush(struct runtime_finder *finder)
+{
+	if (!finder)
+		return;
+	/* Nothing else need wake the finder, if the listener is stuck. */
+	pthread_mutex_lock(&finder->lock);
+	finder->is_called |= finder->lent_at != 0;
+	pthread_mutex_unlock(&finder->lock);
+	listener_flush(finder->listener);
+}
+
 uint64_t runtime_finder_progress(struct runtime_finder *finder)
 {
 	uint64_t posted;
@@ -432,66 +534,23 @@ uint64_t runtime_finder_progress(struct runtime_finder *finder)
 	return posted;
 }
 
-void runtime_finder_owner(struct runtime_finder *finder, uint64_t process_id,
-			  struct code_owner *owner)
+struct code_owners *runtime_finder_owners(const struct runtime_finder *finder)
 {
-	const struct owned_process *owned;
-	const struct followed *followed;
-
-	owner->claims = (struct code_claims){ 0 };
-	owner->reuse = (struct reuse_watch){ 0 };
-	owner->is_undecided = false;
-	if (!finder)
-		return;
-	followed = table_find(&finder->followed, &process_id);
-	pthread_mutex_lock(&finder->lock);
-	owned = table_find(&finder->owners, &process_id);
-	if (owned)
-		*owner = owned->owner;
-	else
-		owner->is_undecided = followed && followed->last_posted > finder->handled;
-	pthread_mutex_unlock(&finder->lock);
-	owner->host.reuse = &owner->reuse;
+	return finder ? finder->owners : NULL;
 }
 
-void runtime_finder_note_reuse(struct runtime_finder *finder, uint64_t process_id,
-			       const struct reuse_watch *reuse)
+bool runtime_finder_is_behind(struct runtime_finder *finder, uint64_t process_id)
 {
-	struct owned_process *owned;
+	const struct followed *followed =
+		finder ? table_find(&finder->followed, &process_id) : NULL;
+	bool is_behind;
 
+	if (!followed)
+		return false;
 	pthread_mutex_lock(&finder->lock);
-	owned = table_find(&finder->owners, &process_id);
-	if (owned)
-		memcpy(owned->owner.reuse.counts, reuse->counts, sizeof(reuse->counts));
+	is_behind = followed->last_posted > finder->handled;
 	pthread_mutex_unlock(&finder->lock);
-}
-
-static void update_reuse(void *context)
-{
-	struct code_owner *owner = context;
-
-	reuse_watch_update(&owner->reuse, &owner->host.memory);
-}
-
-void runtime_finder_update_reuse(struct runtime_finder *finder, struct workers *readers)
-{
-	AUTO_ARRAY ARRAY(struct owned_process) watched = { 0 };
-
-	if (!finder)
-		return;
-	pthread_mutex_lock(&finder->lock);
-	for (size_t i = 0; i < finder->owners.len; i++) {
-		const struct owned_process *owned = table_at(&finder->owners, i);
-
-		if (reuse_watch_has_counts(&owned->owner.reuse))
-			array_push(&watched, *owned);
-	}
-	pthread_mutex_unlock(&finder->lock);
-	array_for_each(owned, &watched) {
-		if (memory_watch_try(readers, owned->owner.host.memory.pid, update_reuse,
-				     &owned->owner))
-			runtime_finder_note_reuse(finder, owned->id, &owned->owner.reuse);
-	}
+	return is_behind;
 }
 
 void runtime_finder_await(struct runtime_finder *finder)

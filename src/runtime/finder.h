@@ -10,10 +10,8 @@
 
 #include "base/log.h"
 #include "process/table.h"
-#include "runtime/claims.h"
-#include "runtime/host.h"
 #include "runtime/names.h"
-#include "runtime/reuse.h"
+#include "runtime/owners.h"
 
 struct runtime_finder;
 
@@ -28,7 +26,7 @@ int runtime_finder_start(struct runtime_finder *finder, int answers_fd, struct e
 /* What has been learnt comes out here. */
 struct name_feed *runtime_finder_feed(const struct runtime_finder *finder);
 
-/* The next five are for the collector. None of them waits, and all accept a NULL finder. */
+/* These are for the collector. None of them waits, and all accept a NULL finder. */
 
 /* False if the file is known to hold no runtime. */
 bool runtime_finder_mapped(struct runtime_finder *finder, const struct process *process,
@@ -41,24 +39,15 @@ void runtime_finder_forget(struct runtime_finder *finder, const struct process *
 bool runtime_finder_learn(struct runtime_finder *finder, const void *record, size_t size);
 /* Call it after a run of records, which may wait in the inbox until then. */
 void runtime_finder_wake(struct runtime_finder *finder);
+/* Call it after a drain, so that the progress covers the records that its samples sent. */
+void runtime_finder_flush(struct runtime_finder *finder);
 /* The progress that the feed will show once the messages so far have been dealt with. */
 uint64_t runtime_finder_progress(struct runtime_finder *finder);
 
-/* The in-stack runtime of a process. */
-struct code_owner {
-	struct code_claims claims;
-	struct runtime_host host;
-	struct reuse_watch reuse;
-	bool is_undecided; /* there are no claims, but the finder has yet to look at the process */
-};
+/* Whether it has yet to look at a file that the process has mapped. */
+bool runtime_finder_is_behind(struct runtime_finder *finder, uint64_t process_id);
+/* The in-stack runtimes that it has found, or NULL. */
+struct code_owners *runtime_finder_owners(const struct runtime_finder *finder);
 
-/* For any thread. Fills `owner`, with no claims if the process has none or `finder` is NULL. */
-void runtime_finder_owner(struct runtime_finder *finder, uint64_t process_id,
-			  struct code_owner *owner);
-/* Reads each owner's watch again, so that a change is dated no later than now. */
-void runtime_finder_update_reuse(struct runtime_finder *finder, struct workers *readers);
-/* Keeps a later reading of an owner's watch. */
-void runtime_finder_note_reuse(struct runtime_finder *finder, uint64_t process_id,
-			       const struct reuse_watch *reuse);
 /* Makes `answers_fd` readable when the finder next gets further, or at once if it is idle. */
 void runtime_finder_await(struct runtime_finder *finder);

@@ -348,6 +348,11 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 	if (!settings->ring_bytes && !plan_follows_waits(plan) &&
 	    plan->config.user_stack < USER_STACK_COPY)
 		sizes->ring_bytes = power_of_two_within(rate * 64, 256 * KIB, 4 * MIB);
+	/* A step's record is about 100 bytes, and one deep stack may send a thousand. */
+	sizes->step_ring_bytes =
+		plan->config.user_stack == USER_STACK_TABLES && plan->config.runtimes
+			? CLAMP(sizes->ring_bytes / 8, 256 * KIB, 4 * MIB)
+			: (uint32_t)getpagesize();
 	table_bytes = settings->table_bytes ?: table_bytes * CLAMP(cpus / 16, 1, 8);
 	sizes->arena_cells = plan->config.user_stack == USER_STACK_TABLES ? table_bytes / 8 : 1;
 	sizes->selectors = 1 + target->pids.len + target->tids.len + target->uids.len +

@@ -35,6 +35,7 @@ struct map_sizes {
 	uint32_t waits;
 	uint32_t heap_blocks;
 	uint32_t ring_bytes;
+	uint32_t step_ring_bytes;
 	uint32_t arena_cells;
 	uint32_t cpus; /* possible ones */
 };

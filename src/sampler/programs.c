@@ -95,6 +95,7 @@ static void size_maps(struct programs *programs, const struct sampler_plan *plan
 		{ "selectors", sizes->selectors },
 		{ "waits", sizes->waits },
 		{ "ring", sizes->ring_bytes },
+		{ "step_ring", sizes->step_ring_bytes },
 		{ "scratches", config->scratch_slots },
 		{ "arena", sizes->arena_cells },
 		{ "watches", config->process_slots },

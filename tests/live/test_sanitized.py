@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from support import nodes
 from support.agents import Agent
 from support.product import Folded, bpfflame, record
 from support.pyroscope import Pyroscope
@@ -45,6 +46,11 @@ def test_waits(mode):
 def test_python_threads_and_forks():
     profile = record("-F", 499, "--lines", "--", sys.executable, SCENES, 0.3, "threads", "forks")
     assert profile.count(calling("worker;burn")) > 0
+
+
+def test_node_and_its_workers():
+    profile = record("-F", 499, "--", *nodes.SYSTEM.command, nodes.SCENES, 0.3, "calls", "workers")
+    assert profile.count(nodes.under("calls")) > 0
 
 
 def test_top_refreshes_while_it_samples():

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from support import nodes
 from support.agents import Agent, wait_for
 from support.needs import need
 from support.product import BINARY, Folded, record
-from support.pythons import STEADY, SYSTEM, python_frames
+from support.pythons import STEADY, SYSTEM, python_frames, start_script
 from support.stored import total
 from support.symbols import shell, split_debug
 from support.workloads import build
@@ -55,6 +56,12 @@ class Mount:
         self.hang_file.unlink()
 
 
+def wait_for_cpu_time(pid, ticks):
+    stat = Path(f"/proc/{pid}/stat")
+    start = int(stat.read_text().split()[13])
+    wait_for(lambda: int(stat.read_text().split()[13]) > start + ticks)
+
+
 def start_both(mount, processes):
     """A program on the mount and one that is not, as -p takes them."""
     remote, local = mount.start(mount.program, 120000), processes.start(build("spin.c"), 120000)
@@ -91,9 +98,7 @@ def test_sigterm_ends_a_run_whose_mount_hangs_after_its_files_were_opened(tmp_pa
                                stderr=subprocess.PIPE, text=True)
     children = Path(f"/proc/{profiler.pid}/task")
     wait_for(lambda: any(path.read_text() for path in children.glob("*/children")))
-    local = Path(f"/proc/{pids.split(',')[1]}/stat")
-    ticks = int(local.read_text().split()[13])
-    wait_for(lambda: int(local.read_text().split()[13]) > ticks + 30)
+    wait_for_cpu_time(pids.split(",")[1], ticks=30)
     mount.hang()
     profiler.send_signal(signal.SIGTERM)
     # This needs the end of both pipes too, which a stuck helper must not hold.
@@ -203,3 +208,27 @@ def test_code_without_tables_on_a_slow_mount_is_read_by_workers(tmp_path, proces
                     "-p", f"{remote.pid},{local.pid}", timeout=PATIENCE)
     assert_local_program_is_whole(folded)
     assert folded.share("main;run_steps", of="steps") > 90, folded
+
+
+def test_a_node_whose_memory_stops_answering_costs_another_no_names(tmp_path, processes):
+    node = [*nodes.SYSTEM.command, nodes.SCENES, 0.1, "ready"]
+    # Its samples in prologues get new IDs several times a second.
+    stuck = start_script(processes, *node, "callsForever")
+    other = start_script(processes, *node, "forever")
+    other.send_signal(signal.SIGSTOP)
+    profiler = processes.start(
+        BINARY, "-v", "-f", "-F", 499, "-d", PATIENCE, "-p", f"{stuck.pid},{other.pid}",
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+        env={**os.environ, "LD_PRELOAD": build("stalled_reads.c", "-shared", "-fPIC"),
+             "HUNG_PID": str(stuck.pid), "HANG_FILE": tmp_path / "hang"})
+    next(line for line in profiler.stderr if "late_table_walk" in line)
+    wait_for_cpu_time(stuck.pid, ticks=30)
+    (tmp_path / "hang").touch()
+    next(line for line in profiler.stderr if "did not answer" in line)
+    other.send_signal(signal.SIGCONT)
+    wait_for_cpu_time(other.pid, ticks=50)
+    profiler.send_signal(signal.SIGTERM)
+    folded = Folded(*profiler.communicate(timeout=PATIENCE))
+
+    assert profiler.returncode == 0, folded.stderr
+    assert folded.count(nodes.exactly("steady;outer;middle;leaf")) > 150, folded

@@ -54,8 +54,7 @@ WALK_INLINE __u64 hotspot_identify(const struct runtime_call *call, __u64 kind)
 	runtime_tag_frame(call, id, 0);
 	record->header.kind = kind | (runtime_config(call)->lines ? HOTSPOT_WANTS_LINES : 0);
 	record->header.detail = serial;
-	if (runtime_id_is_new(call, id) && runtime_send(call, &record->header, id, sizeof(*record)))
-		runtime_note_sent(call, id);
+	runtime_send_if_new(call, &record->header, id, sizeof(*record));
 	return 0;
 }
 RUNTIME_PART_OF_WORD(hotspot_identify)

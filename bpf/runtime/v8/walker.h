@@ -150,8 +150,7 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 	/* The top bit keeps it apart from the special IDs. */
 	id = (id & TAGGED_VALUE_MASK) | (TAGGED_VALUE_MASK + 1) / 2;
 	runtime_tag_frame(call, id, 0);
-	if (runtime_id_is_new(call, id) && runtime_send(call, &site->header, id, sizeof(*site)))
-		runtime_note_sent(call, id);
+	runtime_send_if_new(call, &site->header, id, sizeof(*site));
 }
 
 /* Tags a JavaScript function's frame, or one of generated code that holds no function. */

@@ -316,6 +316,7 @@ static void drain(struct collector *collector, bool last)
 		if (collector->prober)
 			heap_maps_read_sites(sampler_programs(sampler), drained->epoch, last,
 					     &batch->sites, &collector->failure);
+		runtime_finder_flush(collector->runtimes);
 		batch->names_progress = runtime_finder_progress(collector->runtimes);
 		batch->start = collector->drained_at;
 		outbox_add(&collector->outbox, batch);

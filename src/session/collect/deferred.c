@@ -42,6 +42,7 @@ struct moment {
 	const struct process *process;
 	uint64_t time;
 	uint32_t claims_seen; /* read before `owner`, so that a later claim is noticed */
+	bool is_undecided; /* there are no claims, but the finder has yet to look at the process */
 	struct code_owner owner;
 };
 
@@ -243,6 +244,22 @@ static void replay(void *context)
 					 stack_snapshot_find_link(&snapshot, missed));
 }
 
+static struct code_owners *owners_of(const struct deferred *deferred)
+{
+	return runtime_finder_owners(deferred->tracker->runtimes);
+}
+
+/* The finder is asked first: once it has caught up, any claim that it found is there. */
+static void find_owner(const struct deferred *deferred, struct moment *moment)
+{
+	const struct process *process = moment->process;
+	bool is_behind = runtime_finder_is_behind(deferred->tracker->runtimes, process->id);
+
+	moment->claims_seen = publisher_claims(deferred->publisher, process->pid);
+	code_owners_find(owners_of(deferred), process->id, &moment->owner);
+	moment->is_undecided = is_behind && !code_claims_any(&moment->owner.claims);
+}
+
 static void make_attempt(struct attempt *attempt, struct deferred *deferred,
 			 const struct process *process, const struct snapshot_record *record)
 {
@@ -255,26 +272,22 @@ static void make_attempt(struct attempt *attempt, struct deferred *deferred,
 	attempt->count = 1;
 	attempt->words[0] = record->registers.pc;
 	*moment = (struct moment){ .process = process, .time = record->process.time };
-	if (process) {
-		moment->claims_seen = publisher_claims(deferred->publisher, process->pid);
-		runtime_finder_owner(deferred->tracker->runtimes, process->id, &moment->owner);
-	}
+	if (process)
+		find_owner(deferred, moment);
 	/* Generated code's frames take reads of the process's memory, which may keep it waiting. */
 	if (process && !process->has_anonymous_code && !code_claims_any(&moment->owner.claims))
 		replay(attempt);
 	else if (process && !memory_watch_try(deferred->readers, process->pid, replay, attempt))
 		attempt->outcome = UNWIND_UNREADABLE;
 	if (process && moment->owner.reuse.needed)
-		runtime_finder_note_reuse(deferred->tracker->runtimes, process->id,
-					  &moment->owner.reuse);
+		code_owners_note_reuse(owners_of(deferred), process->id, &moment->owner.reuse);
 	attempt->miss = unwind_tables_take_miss(deferred->tables);
 }
 
 /* A worker that was just forked can be in generated code at its very first sample. */
-static bool awaits_finder(const struct deferred *deferred, const struct process *process,
-			  const struct code_owner *owner)
+static bool awaits_finder(const struct deferred *deferred, const struct moment *moment)
 {
-	if (!owner->is_undecided || !process->has_anonymous_code)
+	if (!moment->is_undecided || !moment->process->has_anonymous_code)
 		return false;
 	runtime_finder_await(deferred->tracker->runtimes);
 	return true;
@@ -284,8 +297,7 @@ static bool is_worth_waiting(const struct deferred *deferred, const struct attem
 {
 	if (attempt->miss.binary)
 		return unwind_tables_is_coming(deferred->tables, attempt->miss);
-	return attempt->lacks_mappings ||
-	       awaits_finder(deferred, attempt->moment.process, &attempt->moment.owner);
+	return attempt->lacks_mappings || awaits_finder(deferred, &attempt->moment);
 }
 
 static void accept_attempt(struct attempt *attempt, struct process *process,
@@ -368,7 +380,7 @@ static bool retry(void *context, struct waiting_snapshot *snapshot, bool is_last
 		  struct unwind_miss *miss)
 {
 	struct deferred *deferred = context;
-	struct code_owner owner;
+	struct moment moment = { .process = snapshot->process };
 	struct attempt attempt;
 
 	/* This takes in the process's mappings, if those are what it was waiting for. */
@@ -376,9 +388,8 @@ static bool retry(void *context, struct waiting_snapshot *snapshot, bool is_last
 		tracker_meet(deferred->tracker, &snapshot->record->process);
 	/* Every worker's answer leads here, and a walk would tell nothing new until the finder's.
 	 */
-	runtime_finder_owner(deferred->tracker->runtimes, snapshot->process->id, &owner);
-	if (!is_last_try && !snapshot->miss.binary &&
-	    awaits_finder(deferred, snapshot->process, &owner))
+	find_owner(deferred, &moment);
+	if (!is_last_try && !snapshot->miss.binary && awaits_finder(deferred, &moment))
 		return false;
 	make_attempt(&attempt, deferred, snapshot->process, snapshot->record);
 	keep_first_ids(&attempt, &snapshot->walked);
@@ -438,5 +449,5 @@ void deferred_trim(struct deferred *deferred, uint32_t epoch)
 	}
 	unwind_tables_trim(deferred->tables);
 	/* Or the first replay after any change would lose its names, however long after. */
-	runtime_finder_update_reuse(deferred->tracker->runtimes, deferred->readers);
+	code_owners_update_reuse(owners_of(deferred), deferred->readers);
 }
