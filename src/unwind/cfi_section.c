@@ -51,6 +51,8 @@ struct cfi_section {
 	struct window header_index;
 	uint64_t header_address;
 	ARRAY(struct index_entry) built_index;
+	/* The starts that every search meets first, as a binary tree from 1. Each saves a read. */
+	uint64_t signposts[256];
 	uint64_t work;
 };
 
@@ -349,17 +351,31 @@ uint64_t cfi_section_start(struct cfi_section *section, size_t index)
 	return index_at(section, index).start;
 }
 
+static uint64_t start_at_node(struct cfi_section *section, size_t index, size_t node)
+{
+	uint64_t start;
+
+	if (node >= ARRAY_SIZE(section->signposts))
+		return cfi_section_start(section, index);
+	start = section->signposts[node] ?: cfi_section_start(section, index);
+	/* This is what a failed read gives. */
+	if (start != section->header_address)
+		section->signposts[node] = start;
+	return start;
+}
+
 size_t cfi_section_search(struct cfi_section *section, uint64_t address)
 {
-	size_t low = 0;
+	size_t low = 0, node = 1;
 
 	for (size_t high = section->count; high - low > 1;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (cfi_section_start(section, middle) <= address)
+		if (start_at_node(section, middle, node) <= address)
 			low = middle;
 		else
 			high = middle;
+		node = 2 * node + (low == middle);
 	}
 	return low;
 }

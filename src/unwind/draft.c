@@ -23,19 +23,32 @@ static bool has_blank_in_sixteen(const uint16_t *ids)
 
 size_t draft_run_end(const uint16_t *ids, size_t at, size_t size)
 {
-	uint16_t id = ids[at];
+	const uint64_t four = ids[at] * EACH_ID;
 
-	while (at + 4 <= size && load_four(ids + at) == id * EACH_ID)
-		at += 4;
-	while (at < size && ids[at] == id)
+	while (at + 16 <= size &&
+	       !((load_four(ids + at) ^ four) | (load_four(ids + at + 4) ^ four) |
+		 (load_four(ids + at + 8) ^ four) | (load_four(ids + at + 12) ^ four)))
+		at += 16;
+	for (; at + 4 <= size; at += 4) {
+		if (load_four(ids + at) != four)
+			return at + __builtin_ctzll(load_four(ids + at) ^ four) / 16;
+	}
+	while (at < size && ids[at] == (uint16_t)four)
 		at++;
 	return at;
 }
 
 static uint16_t rule_id(struct draft *draft, const struct unwind_rule *rule)
 {
-	void *entry = table_find(draft->rules, rule);
+	uint64_t words[2];
+	uint16_t *recent;
+	void *entry;
 
+	memcpy(words, rule, sizeof(words));
+	recent = &draft->recent_ids[(words[0] * 31 + words[1]) * 0x9e3779b97f4a7c15 >> 56];
+	if (memcmp(table_at(draft->rules, *recent), rule, sizeof(*rule)) == 0)
+		return *recent;
+	entry = table_find(draft->rules, rule);
 	if (!entry) {
 		/* No file may take more than a third of the room that it found. */
 		if (*draft->rules_added * 2 >= UNWIND_MAX_RULES - draft->rules->len)
@@ -43,7 +56,7 @@ static uint16_t rule_id(struct draft *draft, const struct unwind_rule *rule)
 		++*draft->rules_added;
 		entry = table_insert(draft->rules, rule, NULL);
 	}
-	return table_index(draft->rules, entry);
+	return *recent = table_index(draft->rules, entry);
 }
 
 static void set_range(struct draft *draft, uint64_t start, uint64_t end,
@@ -102,6 +115,26 @@ bool draft_next_gap(const struct draft *draft, uint64_t *start, uint64_t *end)
 	*start = draft->start + at;
 	*end = draft->start + (at < size ? draft_run_end(draft->ids, at, size) : at);
 	return *start < *end;
+}
+
+bool draft_next_long_gap(const struct draft *draft, uint64_t *start, uint64_t *end)
+{
+	const uint64_t size = draft->end - draft->start;
+
+	for (uint64_t at = MAX(*end, draft->start) - draft->start; at + DRAFT_LONG_GAP <= size;) {
+		uint64_t first = at + DRAFT_LONG_GAP;
+
+		/* From the far end, since a byte with a rule rules out every start up to it. */
+		while (first > at && draft->ids[first - 1] == DRAFT_BLANK)
+			first--;
+		if (first == at) {
+			*start = draft->start + at;
+			*end = draft->start + draft_run_end(draft->ids, at, size);
+			return true;
+		}
+		at = first;
+	}
+	return false;
 }
 
 const uint8_t *draft_code(const struct draft *draft, uint64_t address, uint64_t size)

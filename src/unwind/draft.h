@@ -10,6 +10,8 @@
 
 #define UNWIND_PAGE_SIZE (1 << UNWIND_PAGE_SHIFT)
 #define DRAFT_BLANK UINT16_MAX
+/* More than the padding between functions. */
+#define DRAFT_LONG_GAP 256
 
 /* The list of rules starts with these. */
 enum {
@@ -29,8 +31,10 @@ struct draft {
 	const uint8_t *code;
 	uint64_t code_start, code_end;
 	struct table *rules;
-	size_t *rules_added; /* by this file, so far */
-	int64_t work;	     /* left to spend; a damaged file runs out */
+	size_t *rules_added;	  /* by this file, so far */
+	uint16_t recent_ids[256]; /* by a quick hash of the rule; a page has few, and uses them
+				     often */
+	int64_t work;		  /* left to spend; a damaged file runs out */
 };
 
 /* Both take any range, and cut it to the draft. */
@@ -41,6 +45,8 @@ void draft_replace(struct draft *draft, uint64_t start, uint64_t end, struct unw
 const struct unwind_rule *draft_rule_at(const struct draft *draft, uint64_t address);
 /* Finds the next blank run at or after `*end`. */
 bool draft_next_gap(const struct draft *draft, uint64_t *start, uint64_t *end);
+/* The same for a run of at least DRAFT_LONG_GAP bytes, which is much quicker. */
+bool draft_next_long_gap(const struct draft *draft, uint64_t *start, uint64_t *end);
 
 /* Where the run of equal IDs that has `at` ends. */
 size_t draft_run_end(const uint16_t *ids, size_t at, size_t size);

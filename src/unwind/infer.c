@@ -19,7 +19,6 @@
 #include "unwind/listing.h"
 
 #define MAX_CODE_SECTIONS 16
-#define MIN_MISSING_RUN 256
 #define MAX_INFERRED_SEGMENT (2 << 20)
 #define MAX_INFERRED_GAPS 4096 /* bytes, in a page of a larger segment */
 
@@ -299,8 +298,8 @@ static bool is_worth_inferring(const struct draft *draft)
 	if (draft->segment_size <= MAX_INFERRED_SEGMENT ||
 	    draft->layout->entry - draft->start < draft->end - draft->start)
 		return true;
-	for (uint64_t start, end = 0; draft_next_gap(draft, &start, &end);)
-		blank += end - start < MIN_MISSING_RUN ? 0 : end - start;
+	for (uint64_t start, end = 0; draft_next_long_gap(draft, &start, &end);)
+		blank += end - start;
 	return blank <= MAX_INFERRED_GAPS;
 }
 
@@ -330,11 +329,11 @@ bool infer_has_missing_code(const struct draft *draft)
 {
 	const struct elf_section *text = elf_find_section(draft->layout, ".text");
 
-	for (uint64_t start, next = 0; draft_next_gap(draft, &start, &next);) {
+	for (uint64_t start, next = 0; draft_next_long_gap(draft, &start, &next);) {
 		uint64_t end = next;
 
 		if ((!text || section_intersect(text, &start, &end)) &&
-		    end - start >= MIN_MISSING_RUN)
+		    end - start >= DRAFT_LONG_GAP)
 			return true;
 	}
 	return false;

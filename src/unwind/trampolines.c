@@ -87,52 +87,80 @@ static void fill_at(struct draft *draft, const struct trampoline *trampoline, ui
 
 typedef uint8_t bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 
+enum {
+	/* No pattern is longer. */
+	PATTERN_SIZE = 16,
+	LANDMARKS = 4,
+};
+
 /*
- * As memmem(), for 3 bytes or more. Every page is searched for every pattern, and this is several
- * times quicker, since it rules out 16 places at once by their first, middle and last bytes.
+ * Every pattern above holds one of its machine's landmarks. These pairs of bytes are rare in code,
+ * so one quick pass for them rules out nearly all of a page.
  */
-static const uint8_t *find_code(const uint8_t *at, const uint8_t *end, const char *code,
-				size_t size)
+static const struct landmarks {
+	uint16_t machine;
+	uint16_t pairs[LANDMARKS]; /* the first byte is the high one; repeats fill the list */
+} landmarks[] = {
+	{ EM_X86_64, { 0x0f05, 0xdc48, 0xffe3, 0xed5f } },
+	{ EM_386, { 0xcd80, 0xcd80, 0xcd80, 0xedff } },
+	{ EM_AARCH64, { 0x1180, 0x1180, 0x1b80, 0x03c1 } },
+};
+
+/* Whether a landmark starts in the 16 bytes at `at`. It reads one more. */
+static bool has_landmark(const uint8_t *at, const bytes16 wanted[LANDMARKS][2])
 {
-	const uint8_t first = code[0], middle = code[size / 2], last = code[size - 1];
+	const bytes16 first = *(const bytes16 *)at, second = *(const bytes16 *)(at + 1);
+	const bytes16 hits = (bytes16)(((first == wanted[0][0]) & (second == wanted[0][1])) |
+				       ((first == wanted[1][0]) & (second == wanted[1][1])) |
+				       ((first == wanted[2][0]) & (second == wanted[2][1])) |
+				       ((first == wanted[3][0]) & (second == wanted[3][1])));
+	uint64_t halves[2];
 
-	for (; (size_t)(end - at) >= size + sizeof(bytes16); at += sizeof(bytes16)) {
-		const bytes16 hits = (bytes16)((*(const bytes16 *)at == first) &
-					       (*(const bytes16 *)(at + size / 2) == middle) &
-					       (*(const bytes16 *)(at + size - 1) == last));
-		const uint8_t *found;
-		uint64_t halves[2];
+	memcpy(halves, &hits, sizeof(halves));
+	return halves[0] | halves[1];
+}
 
-		memcpy(halves, &hits, sizeof(halves));
-		if ((halves[0] | halves[1]) &&
-		    (found = memmem(at, sizeof(bytes16) + size - 1, code, size)))
-			return found;
+/* Fills in the patterns that start from `start` and lie wholly before `end`. */
+static void fill_between(struct draft *draft, uint64_t start, uint64_t end)
+{
+	const uint8_t *code = draft_code(draft, start, end - start), *stop = code + (end - start);
+
+	for (size_t i = 0; i < ARRAY_SIZE(clone_sites); i++) {
+		const struct clone_site *site = &clone_sites[i];
+
+		for (const uint8_t *at = code; site->machine == draft->abi->machine &&
+					       (at = memmem(at, stop - at, site->code, site->size));
+		     at++)
+			fill_clone_site(draft, site, start + (at - code));
 	}
-	return memmem(at, end - at, code, size);
+	for (size_t i = 0; i < ARRAY_SIZE(trampolines); i++) {
+		const struct trampoline *trampoline = &trampolines[i];
+
+		for (const uint8_t *at = code;
+		     trampoline->machine == draft->abi->machine &&
+		     (at = memmem(at, stop - at, trampoline->code, trampoline->size));
+		     at++)
+			fill_at(draft, trampoline, start + (at - code));
+	}
 }
 
 void trampolines_fill(struct draft *draft)
 {
-	uint64_t start = draft->start - MIN(draft->start - draft->code_start, 16);
-	size_t size = MIN(draft->code_end - start, draft->end - start + 16);
-	const uint8_t *code = draft_code(draft, start, size);
+	const uint64_t start = draft->start - MIN(draft->start - draft->code_start, PATTERN_SIZE);
+	const uint64_t end = MIN(draft->code_end, draft->end + PATTERN_SIZE);
+	const uint8_t *code = draft_code(draft, start, end - start);
+	const struct landmarks *ours = landmarks;
+	bytes16 wanted[LANDMARKS][2];
 
-	for (size_t i = 0; code && i < ARRAY_SIZE(clone_sites); i++) {
-		const struct clone_site *site = &clone_sites[i];
-
-		if (site->machine != draft->abi->machine)
-			continue;
-		for (const uint8_t *at = code;
-		     (at = find_code(at, code + size, site->code, site->size)); at++)
-			fill_clone_site(draft, site, start + (at - code));
+	while (ours->machine != draft->abi->machine)
+		ours++;
+	for (size_t i = 0; i < LANDMARKS; i++) {
+		memset(&wanted[i][0], ours->pairs[i] >> 8, sizeof(bytes16));
+		memset(&wanted[i][1], ours->pairs[i] & 0xff, sizeof(bytes16));
 	}
-	for (size_t i = 0; code && i < ARRAY_SIZE(trampolines); i++) {
-		const struct trampoline *trampoline = &trampolines[i];
-
-		if (trampoline->machine != draft->abi->machine)
-			continue;
-		for (const uint8_t *at = code;
-		     (at = find_code(at, code + size, trampoline->code, trampoline->size)); at++)
-			fill_at(draft, trampoline, start + (at - code));
+	for (uint64_t at = start; code && at < end; at += sizeof(bytes16)) {
+		if (end - at <= sizeof(bytes16) || has_landmark(code + (at - start), wanted))
+			fill_between(draft, at - MIN(at - start, PATTERN_SIZE),
+				     MIN(end, at + sizeof(bytes16) + PATTERN_SIZE));
 	}
 }
