@@ -93,21 +93,20 @@ static void learn(void *context)
 }
 
 /* False if the thread was abandoned. The listener may be gone by then. */
-static bool handle_records(struct listener *listener, struct memory_watch *watch)
+static bool handle_records(struct listener *listener, struct turn *turn, struct memory_watch *watch)
 {
-	struct turn turn = { .hooks = listener->hooks };
 	bool goes_on;
 
-	if (!begin_turn(listener, &turn)) {
+	if (!begin_turn(listener, turn)) {
 		listener_flush(listener);
 		return true;
 	}
-	goes_on = memory_watch_run(watch, learn, &turn);
+	goes_on = memory_watch_run(watch, learn, turn);
 	if (goes_on)
-		turn.hooks.end_turn(turn.hooks.context);
-	array_for_each(sent, &turn.records)
+		turn->hooks.end_turn(turn->hooks.context);
+	array_for_each(sent, &turn->records)
 		free(sent->record);
-	array_deinit(&turn.records);
+	turn->records.len = 0;
 	return goes_on;
 }
 
@@ -115,6 +114,7 @@ static void *run(void *argument)
 {
 	struct listener *listener = argument;
 	AUTO_FREE struct memory_watch *watch = memory_watch_create();
+	struct turn turn = { .hooks = listener->hooks };
 	struct pollfd fds[] = { { .fd = listener->end_fd, .events = POLLIN },
 				{ .fd = listener->ring.fd, .events = POLLIN } };
 
@@ -125,7 +125,8 @@ static void *run(void *argument)
 	do {
 		cpu_account_flush();
 		poll(fds, ARRAY_SIZE(fds), -1);
-	} while (!fds[0].revents && handle_records(listener, watch));
+	} while (!fds[0].revents && handle_records(listener, &turn, watch));
+	array_deinit(&turn.records);
 	return NULL;
 }
 
