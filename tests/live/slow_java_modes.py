@@ -47,12 +47,15 @@ def test_a_jvm_that_only_its_container_can_see_has_names(java, tmp_path):
     assert folded.share(is_steady, of="Steady.main_[j]") > 90, folded
 
 
-def test_flushed_code_lends_no_name_in_a_stripped_jvm(java, processes, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["-XX:-UsePerfData", "-DnoCollections=true", "-Xmx1g", "-Xmn900m"]],
+                         ids=["counters", "no-counters"])
+def test_flushed_code_lends_no_name_in_a_stripped_jvm(java, flags, processes, tmp_path):
     library = next(Path(java).resolve().parents[1].glob("**/server/libjvm.so"))
     subprocess.run(["strip", "-o", tmp_path / "libjvm.so", library], check=True)
     script = f'mount --bind {tmp_path}/libjvm.so {library} && exec "$@"'
 
-    check_flushed_code(java, processes, tmp_path, ("unshare", "-m", "sh", "-c", script, "sh"))
+    check_flushed_code(java, processes, tmp_path, ("unshare", "-m", "sh", "-c", script, "sh"),
+                       flags)
 
 
 def test_short_runs_keep_their_names_after_they_exit(java):

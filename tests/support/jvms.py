@@ -108,11 +108,11 @@ each_way_of_calling = pytest.mark.parametrize("java, name", [
     if name != "z" or major(java) > 8])
 
 
-def check_flushed_code(java, processes, folder, prefix=()):
+def check_flushed_code(java, processes, folder, prefix=(), flags=()):
     """Keeps the profiler stopped while Flush runs, so that each stack is walked far too late."""
     eager = ("-XX:ReservedCodeCacheSize=4m", "-XX:+IgnoreUnrecognizedVMOptions",
              "-XX:SweeperThreshold=0.001", "-XX:StartAggressiveSweepingAt=99")
-    words = command(java, *eager, "-Xbatch", "-XX:+UseSerialGC", "-Xmx16m",
+    words = command(java, *eager, "-Xbatch", "-XX:+UseSerialGC", "-Xmx16m", *flags,
                     not_inlined("Flush*::*"), "Flush", 30)
     profiler = start_profiler(processes, "-f", "-o", folder / "out", "-F", 999, "--unwind", "copy",
                               "--ring-size", "64M", "--", *prefix, *words, stdin=subprocess.PIPE)
@@ -126,6 +126,7 @@ def check_flushed_code(java, processes, folder, prefix=()):
 
     assert not re.search(r"viaAaaa.*Flush\$Bbbb|viaBbbb.*Flush\$Aaaa", folded.text)
     assert folded.count("[unknown];[unknown]") > 10, folded
+    assert folded.count("Flush.main_[j];Flush$Spin.run_[j]") > 10, folded
 
 
 def check_steps(text):

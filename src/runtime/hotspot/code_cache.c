@@ -18,11 +18,10 @@ bool hotspot_is_ready(struct jvm_reader *reader, const struct hotspot_structs *s
 	return jvm_read_word(reader, structs->later_stub);
 }
 
-static bool read_heaps(struct jvm_reader *reader, const struct hotspot_structs *structs,
-		       struct runtime_attachment *attachment)
+size_t hotspot_list_heaps(struct jvm_reader *reader, const struct hotspot_structs *structs,
+			  uint64_t heaps[HOTSPOT_MAX_HEAPS])
 {
-	struct hotspot_process *jvm = RUNTIME_OWN(struct hotspot_process, &attachment->process);
-	uint64_t list = structs->heaps, count = 1, end = 0;
+	uint64_t list = structs->heaps, count = 1;
 
 	if (structs->major > 8) {
 		uint64_t array = jvm_read_word(reader, structs->heaps);
@@ -31,11 +30,24 @@ static bool read_heaps(struct jvm_reader *reader, const struct hotspot_structs *
 		list = jvm_read_word(reader, array + structs->array_items);
 	}
 	if (!count || count > HOTSPOT_MAX_HEAPS)
+		return 0;
+	jvm_read(reader, list, heaps, count * sizeof(*heaps));
+	return count;
+}
+
+static bool read_heaps(struct jvm_reader *reader, const struct hotspot_structs *structs,
+		       struct runtime_attachment *attachment)
+{
+	struct hotspot_process *jvm = RUNTIME_OWN(struct hotspot_process, &attachment->process);
+	uint64_t heaps[HOTSPOT_MAX_HEAPS], end = 0;
+	const size_t count = hotspot_list_heaps(reader, structs, heaps);
+
+	if (!count)
 		return false;
 	for (size_t i = 0; i < HOTSPOT_MAX_HEAPS; i++)
 		jvm->heaps[i].start = INT64_MAX;
 	for (size_t i = 0; i < count; i++) {
-		uint64_t heap = jvm_read_word(reader, list + i * sizeof(uint64_t));
+		uint64_t heap = heaps[i];
 		uint64_t memory = heap + structs->heap_memory;
 		const struct hotspot_heap found = {
 			jvm_read_word(reader, memory + structs->space_start),

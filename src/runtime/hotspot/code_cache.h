@@ -10,3 +10,7 @@ bool hotspot_is_ready(struct jvm_reader *reader, const struct hotspot_structs *s
 const char *hotspot_read_code_cache(struct jvm_reader *reader,
 				    const struct hotspot_structs *structs,
 				    struct runtime_attachment *attachment);
+
+/* Gives the addresses of the CodeHeap objects, and returns how many there are; 0 if too many. */
+size_t hotspot_list_heaps(struct jvm_reader *reader, const struct hotspot_structs *structs,
+			  uint64_t heaps[HOTSPOT_MAX_HEAPS]);

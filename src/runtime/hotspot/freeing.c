@@ -1,6 +1,7 @@
 #include "runtime/hotspot/freeing.h"
 
 #include "base/cursor.h"
+#include "runtime/hotspot/code_cache.h"
 
 /*
  * The counters that jstat shows lie in one block of memory: a header, and then an entry for each.
@@ -14,32 +15,50 @@ enum {
 	MAX_SEARCHED = 64 << 10,
 };
 
+/* From a CodeHeap's `_log2_segment_size`, which is its last field that the JVM describes. */
+#define FREE_LIST_FIGURES 24
+
+/* The addresses of counters. Each is 0 until it is made, and under -XX:-UsePerfData. */
+struct counters {
+	uint64_t unloaded_classes;
+	uint64_t compilations;
+	uint64_t started; /* its value is 0 until the start-up has ended */
+};
+
 static uint32_t number_at(struct cursor *block, size_t offset)
 {
 	cursor_seek(block, offset);
 	return cursor_u32(block);
 }
 
-/* 0 under -XX:-UsePerfData. */
-static uint64_t find_counter(struct jvm_reader *reader, const struct hotspot_structs *structs,
-			     const char *name)
+static struct counters find_counters(struct jvm_reader *reader,
+				     const struct hotspot_structs *structs)
 {
 	uint64_t start = jvm_read_word(reader, structs->counters);
 	size_t size = MIN(jvm_read_word(reader, structs->counters_end) - start, MAX_SEARCHED);
 	AUTO_FREE uint8_t *bytes = xmalloc(size + 1);
 	struct cursor block = cursor_over(bytes, size);
+	struct counters found = { 0 };
 	size_t entry, entry_size;
 
 	if (!size)
-		return 0;
+		return found;
 	jvm_read(reader, start, bytes, size);
 	for (entry = number_at(&block, HEADER_FIRST_ENTRY); (entry_size = number_at(&block, entry));
 	     entry += entry_size) {
+		const uint64_t value = start + entry + number_at(&block, entry + ENTRY_VALUE);
+		const char *name;
+
 		cursor_seek(&block, entry + number_at(&block, entry + ENTRY_NAME));
-		if (strcmp(cursor_string(&block), name) == 0)
-			return start + entry + number_at(&block, entry + ENTRY_VALUE);
+		name = cursor_string(&block);
+		if (strcmp(name, "java.cls.unloadedClasses") == 0)
+			found.unloaded_classes = value;
+		else if (strcmp(name, "sun.ci.totalCompiles") == 0)
+			found.compilations = value;
+		else if (strcmp(name, "sun.rt.createVmEndTime") == 0)
+			found.started = value;
 	}
-	return 0;
+	return found;
 }
 
 static uint64_t find_collections(struct jvm_reader *reader, const struct hotspot_structs *structs)
@@ -47,11 +66,22 @@ static uint64_t find_collections(struct jvm_reader *reader, const struct hotspot
 	return jvm_read_word(reader, structs->object_heap) + structs->collections;
 }
 
-/* Only a collection unloads classes, but most unload none, so their count is second best. */
-static uint64_t count_for_classes(struct jvm_reader *reader, const struct hotspot_structs *structs)
+/*
+ * The size of each heap's free space changes whenever code is freed, or takes the place of some.
+ * After Java 8 it is one of two words, since some updates have added a field before it.
+ */
+static void watch_free_lists(struct jvm_reader *reader, const struct hotspot_structs *structs,
+			     struct reuse_watch *watch)
 {
-	return find_counter(reader, structs, "java.cls.unloadedClasses")
-		       ?: find_collections(reader, structs);
+	uint64_t heaps[HOTSPOT_MAX_HEAPS];
+
+	for (size_t i = hotspot_list_heaps(reader, structs, heaps); i--;) {
+		uint64_t figures = heaps[i] + structs->heap_segment_shift + FREE_LIST_FIGURES;
+
+		reuse_watch_need(watch, figures, 0);
+		if (structs->major > 8)
+			reuse_watch_need(watch, figures + sizeof(uint64_t), 0);
+	}
 }
 
 /*
@@ -62,43 +92,35 @@ static uint64_t count_for_classes(struct jvm_reader *reader, const struct hotspo
  * A compile ID cannot tell whether code is newer than a sample: a method gets it when it is queued,
  * which may be long before its code gets an address.
  *
- * In a stripped libjvm, a count must do that also rises when nothing is freed.
+ * In a stripped libjvm, counts must do that also change when nothing is freed.
  */
-static struct reuse_count count_for_code(struct jvm_reader *reader,
+enum attach_result hotspot_watch_freeing(struct jvm_reader *reader,
 					 const struct hotspot_structs *structs,
-					 const struct runtime_attachment *attachment)
+					 struct runtime_attachment *attachment)
 {
-	uint64_t exact = RUNTIME_OWN(struct hotspot_build, &attachment->build)->flushing_count;
+	const uint64_t exact =
+		RUNTIME_OWN(struct hotspot_build, &attachment->build)->flushing_count;
+	const struct counters counters = find_counters(reader, structs);
+	const uint64_t collections = find_collections(reader, structs);
+	struct reuse_watch *watch = &attachment->reuse;
 
-	if (exact)
-		return (struct reuse_count){ attachment->bias + exact,
-					     .harmless = structs->major < 21 ? 1 : 2 };
-	return (struct reuse_count){ .address = structs->major < 21
-							? find_counter(reader, structs,
-								       "sun.ci.totalCompiles")
-							: find_collections(reader, structs) };
-}
-
-bool hotspot_can_watch_freeing(struct jvm_reader *reader, const struct hotspot_structs *structs,
-			       const struct runtime_attachment *attachment)
-{
-	uint64_t started;
-
-	if (count_for_code(reader, structs, attachment).address)
-		return true;
-	/* The compilers make their counters late in the start-up, or under -Xint not at all. */
-	started = find_counter(reader, structs, "sun.rt.createVmEndTime");
-	return !started || jvm_read_word(reader, started);
-}
-
-bool hotspot_watch_freeing(struct jvm_reader *reader, const struct hotspot_structs *structs,
-			   struct runtime_attachment *attachment)
-{
-	const struct reuse_count code = count_for_code(reader, structs, attachment);
-
-	attachment->reuse = (struct reuse_watch){ 0 };
-	reuse_watch_need(&attachment->reuse, count_for_classes(reader, structs), 0);
-	if (code.address)
-		reuse_watch_need(&attachment->reuse, code.address, code.harmless);
-	return !reader->failed && reuse_watch_update(&attachment->reuse, reader->memory);
+	*watch = (struct reuse_watch){ 0 };
+	/* Only a collection unloads classes, but most unload none, so their count is second best.
+	 */
+	reuse_watch_need(watch, counters.unloaded_classes ?: collections, 0);
+	if (exact) {
+		reuse_watch_need(watch, attachment->bias + exact, structs->major < 21 ? 1 : 2);
+	} else if (structs->major >= 21) {
+		reuse_watch_need(watch, collections, 0);
+	} else {
+		watch_free_lists(reader, structs, watch);
+		/* The compilers make their counters late in the start-up, or under -Xint not at
+		 * all. */
+		if (counters.compilations)
+			reuse_watch_need(watch, counters.compilations, 0);
+		else if (counters.started && !jvm_read_word(reader, counters.started))
+			return ATTACH_NOT_YET;
+	}
+	return !reader->failed && reuse_watch_update(watch, reader->memory) ? ATTACH_DONE
+									    : ATTACH_FAILED;
 }

@@ -5,6 +5,8 @@
 #include "runtime/hotspot/freeing.h"
 #include "runtime/hotspot/names.h"
 
+#define NOT_STARTED "so far the process has only loaded libjvm, and not started it"
+
 static enum attach_result answer(struct runtime_attachment *attachment, enum attach_result result,
 				 const char *problem)
 {
@@ -17,6 +19,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 	const struct hotspot_build *build = RUNTIME_OWN(struct hotspot_build, &attachment->build);
 	struct hotspot_jvm *jvm = attachment->state;
 	struct jvm_reader reader = { &attachment->memory, false };
+	enum attach_result result;
 	const char *problem;
 
 	errno = 0;
@@ -26,7 +29,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 			      "reading its memory needs CAP_SYS_PTRACE, or its own user");
 	/* Until the library's constructors have run, its tables are incomplete. */
 	if (!jvm) {
-		jvm = xmalloc(sizeof(*jvm));
+		jvm = xcalloc(1, sizeof(*jvm));
 		if (!hotspot_read_structs(&reader, build, attachment->bias, &jvm->structs)) {
 			free(jvm);
 			return answer(attachment, ATTACH_NOT_YET,
@@ -35,15 +38,18 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 		known_methods_init(&jvm->known);
 		attachment->state = jvm;
 	}
-	if (!hotspot_is_ready(&reader, &jvm->structs) ||
-	    !hotspot_can_watch_freeing(&reader, &jvm->structs, attachment))
-		return answer(attachment, ATTACH_NOT_YET,
-			      "so far the process has only loaded libjvm, and not started it");
+	if (!hotspot_is_ready(&reader, &jvm->structs))
+		return answer(attachment, ATTACH_NOT_YET, NOT_STARTED);
 	/* The first reading may have caught a constructor halfway through a row. */
-	if (!hotspot_read_structs(&reader, build, attachment->bias, &jvm->structs))
+	if (!jvm->has_final_structs &&
+	    !hotspot_read_structs(&reader, build, attachment->bias, &jvm->structs))
 		return answer(attachment, ATTACH_FAILED, "its tables could not be read");
-	if (!hotspot_watch_freeing(&reader, &jvm->structs, attachment))
-		return answer(attachment, ATTACH_FAILED, "its counters could not be read");
+	jvm->has_final_structs = true;
+	result = hotspot_watch_freeing(&reader, &jvm->structs, attachment);
+	if (result != ATTACH_DONE)
+		return answer(attachment, result,
+			      result == ATTACH_NOT_YET ? NOT_STARTED
+						       : "its counters could not be read");
 	jvm->structs.process = RUNTIME_OWN(struct hotspot_process, &attachment->process);
 	problem = hotspot_read_code_cache(&reader, &jvm->structs, attachment);
 	return answer(attachment, problem ? ATTACH_FAILED : ATTACH_DONE, problem);

@@ -7,6 +7,7 @@
 /* An attachment's state. */
 struct hotspot_jvm {
 	struct hotspot_structs structs;
+	bool has_final_structs;
 	struct known_methods known;
 };
 

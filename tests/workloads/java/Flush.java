@@ -47,7 +47,9 @@ public class Flush {
         call(executor, 500, 0);
         call(executor, 1, 1000000);
         call(executor, 20000, 0);
-        System.gc();
+        // Up to Java 17, any safepoint lets the sweeper go on.
+        if (Boolean.getBoolean("noCollections")) Thread.getAllStackTraces();
+        else System.gc();
     }
 
     static void viaAaaa(byte[] template) throws Exception { use(new Loader().make(template, "Aaaa")); }
