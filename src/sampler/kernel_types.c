@@ -25,11 +25,16 @@ struct copied_type {
 	uint32_t new_id;
 };
 
+struct root {
+	uint32_t id;
+	uint32_t name;
+};
+
 struct trimmer {
 	struct intern wanted; /* the names of our structs and of their members */
 	const char *types;
 	ARRAY(uint32_t) offsets;  /* in `types`, by ID less one */
-	ARRAY(uint32_t) roots;	  /* the IDs of the structs and unions that have a wanted name */
+	ARRAY(struct root) roots; /* the structs and unions that have names */
 	uint32_t beginnings[256]; /* by first byte, a bit for the second of each wanted name */
 	struct table copied;
 	struct cursor strings;
@@ -147,9 +152,8 @@ static bool index_types(struct trimmer *trimmer, const char *types, size_t size)
 		if (tail_size(type) > size - at)
 			return false;
 		at += tail_size(type);
-		if (has_members(type) && begins_as_wanted(trimmer, type->name_off) &&
-		    is_wanted(trimmer, type->name_off))
-			array_push(&trimmer->roots, count);
+		if (has_members(type) && type->name_off)
+			array_push(&trimmer->roots, (struct root){ count, type->name_off });
 	}
 	trimmer->offsets.len = count;
 	return at == size;
@@ -250,8 +254,10 @@ void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, 
 		return;
 	}
 	writer_char(&trimmer.new_strings, '\0');
-	array_for_each(id, &trimmer.roots)
-		copy_type(&trimmer, *id, 0);
+	array_for_each(root, &trimmer.roots) {
+		if (begins_as_wanted(&trimmer, root->name) && is_wanted(&trimmer, root->name))
+			copy_type(&trimmer, root->id, 0);
+	}
 	header.type_len = header.str_off = trimmer.new_types.len;
 	header.str_len = trimmer.new_strings.len;
 	writer_bytes(out, &header, header.hdr_len);

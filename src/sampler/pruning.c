@@ -12,7 +12,7 @@
 
 struct symbols {
 	const Elf64_Sym *items;
-	const char *names;
+	ARRAY(Elf64_Sym) unneeded;
 	size_t stand_in; /* the index of pruned_function() */
 };
 
@@ -59,46 +59,52 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 	return is_unneeded_walker(function, config->runtimes);
 }
 
-static struct symbols find_symbols(const void *object, const Elf64_Shdr *sections)
+static struct symbols find_symbols(const void *object, const Elf64_Shdr *sections,
+				   const struct sampler_config *config)
 {
 	const Elf64_Shdr *table = sections;
-	struct symbols symbols;
+	struct symbols symbols = { 0 };
 
 	while (table->sh_type != SHT_SYMTAB)
 		table++;
-	symbols = (struct symbols){ object + table->sh_offset,
-				    object + sections[table->sh_link].sh_offset, 0 };
-	while (strcmp(symbols.names + symbols.items[symbols.stand_in].st_name, "pruned_function") !=
-	       0)
-		symbols.stand_in++;
+	symbols.items = object + table->sh_offset;
+	for (size_t i = 0; i < table->sh_size / sizeof(Elf64_Sym); i++) {
+		const Elf64_Sym *symbol = &symbols.items[i];
+		const char *name = object + sections[table->sh_link].sh_offset + symbol->st_name;
+
+		if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+			continue;
+		if (strcmp(name, "pruned_function") == 0)
+			symbols.stand_in = i;
+		else if (is_unneeded(name, config))
+			array_push(&symbols.unneeded, *symbol);
+	}
 	return symbols;
 }
 
 /* A call to a static function names its section, and has the distance into that. */
-static const Elf64_Sym *callee_of(const struct symbols *symbols, const Elf64_Rel *relocation,
-				  const struct bpf_insn *call)
+static bool calls_unneeded(const struct symbols *symbols, const Elf64_Rel *relocation,
+			   const struct bpf_insn *call)
 {
 	const Elf64_Sym *named = &symbols->items[ELF64_R_SYM(relocation->r_info)];
-	const Elf64_Sym *function = symbols->items;
+	const bool is_static = ELF64_ST_TYPE(named->st_info) != STT_FUNC;
+	const uint64_t place = is_static ? (call->imm + 1) * sizeof(*call) : named->st_value;
 
-	if (ELF64_ST_TYPE(named->st_info) == STT_FUNC)
-		return named;
-	while (ELF64_ST_TYPE(function->st_info) != STT_FUNC ||
-	       function->st_shndx != named->st_shndx ||
-	       function->st_value != (call->imm + 1) * sizeof(*call))
-		function++;
-	return function;
+	array_for_each(function, &symbols->unneeded) {
+		if (function->st_shndx == named->st_shndx && function->st_value == place)
+			return true;
+	}
+	return false;
 }
 
 static void redirect_calls(Elf64_Rel *relocations, size_t count, struct bpf_insn *code,
-			   const struct symbols *symbols, const struct sampler_config *config)
+			   const struct symbols *symbols)
 {
 	for (Elf64_Rel *relocation = relocations; relocation < relocations + count; relocation++) {
 		struct bpf_insn *call = &code[relocation->r_offset / sizeof(*code)];
 
 		if (ELF64_R_TYPE(relocation->r_info) != R_BPF_64_32 ||
-		    !is_unneeded(symbols->names + callee_of(symbols, relocation, call)->st_name,
-				 config))
+		    !calls_unneeded(symbols, relocation, call))
 			continue;
 		relocation->r_info = ELF64_R_INFO(symbols->stand_in, R_BPF_64_32);
 		call->imm = -1;
@@ -109,12 +115,12 @@ void prune_functions(void *object, const struct sampler_config *config)
 {
 	const Elf64_Ehdr *header = object;
 	const Elf64_Shdr *sections = object + header->e_shoff;
-	const struct symbols symbols = find_symbols(object, sections);
+	struct symbols symbols = find_symbols(object, sections, config);
 
 	for (const Elf64_Shdr *list = sections; list < sections + header->e_shnum; list++) {
 		if (list->sh_type == SHT_REL && sections[list->sh_info].sh_flags & SHF_EXECINSTR)
 			redirect_calls(object + list->sh_offset, list->sh_size / sizeof(Elf64_Rel),
-				       object + sections[list->sh_info].sh_offset, &symbols,
-				       config);
+				       object + sections[list->sh_info].sh_offset, &symbols);
 	}
+	array_deinit(&symbols.unneeded);
 }
