@@ -1,16 +1,19 @@
-"""When naming cannot go on, samples do not pile up without end, and none goes uncounted."""
+"""When bpfflame falls behind, samples do not pile up without end, and none goes uncounted."""
 
 import fcntl
 import json
 import os
 import select
 import shutil
+import signal
 import subprocess
 
 import pytest
 
+from support import nodes
 from support.agents import wait_for
 from support.product import BINARY, Folded
+from support.scenes import start_profiler
 from support.symbols import shell, split_debug
 from support.workloads import build
 
@@ -43,3 +46,26 @@ def test_samples_that_naming_has_no_time_for_are_counted_as_lost(tmp_path, proce
     assert "faster than they could be named" in warnings
     assert folded.count("[lost]") == folded.stats["lost"]
     assert folded.total == folded.stats["taken"]
+
+
+def test_a_full_ring_does_not_hold_up_the_tables_that_its_stacks_need(tmp_path, processes):
+    """Each stack crosses a dozen pages of Node's tables, and the ring holds more than can wait."""
+    script = """const pause = () => (fs.writeSync(1, "paused\\n"), fs.readSync(0, Buffer.alloc(1)));
+                pause();
+                for (let i = 0; i < 30000; i++) fs.accessSync("/");
+                pause();"""
+    node = processes.start(*nodes.SYSTEM.command, "-e", script, stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE, bufsize=0)
+    node.stdout.readline()
+    profiler = start_profiler(processes, "--syscalls", "--ring-size", "64M", "-p", node.pid,
+                              "-o", tmp_path / "out.folded", "--stats", tmp_path / "stats.json",
+                              *shell("echo sampling; read end"), stdin=subprocess.PIPE)
+    profiler.stdout.readline()
+    profiler.send_signal(signal.SIGSTOP)
+    node.stdin.write(b"\n")
+    node.stdout.readline()
+    profiler.send_signal(signal.SIGCONT)
+    profiler.communicate("\n", timeout=120)
+    outcomes = json.loads((tmp_path / "stats.json").read_text())["outcomes"]
+
+    assert outcomes["root"] > 3 * outcomes["tables_late"] + 1000, outcomes

@@ -366,6 +366,8 @@ void deferred_unwind(struct deferred *deferred, const struct snapshot_record *se
 	raw_stack_unref(ticket->stack);
 	ticket->stack = stack;
 	ticket->epoch = key->epoch;
+	/* A stack asks for its pages one by one, and must not wait out a full ring for each. */
+	unwind_tables_settle(deferred->tables);
 	make_attempt(&attempt, deferred, process, record);
 	if (process && is_worth_waiting(deferred, &attempt))
 		waiting =
