@@ -141,7 +141,7 @@ static void print_losses(const struct session_stats *stats, const struct log *lo
 	if (stats->lost[LOSS_QUEUE_FULL])
 		log_warning(
 			log,
-			"%s samples are [lost] because they came faster than they could be named; lower the rate, or use --no-inline",
+			"%s samples are [lost] because they came faster than they could be named; lower the rate, use --no-inline, or raise --map-entries",
 			units_count(stats->lost[LOSS_QUEUE_FULL]).text);
 	if (stats->hits_missed)
 		log_note(

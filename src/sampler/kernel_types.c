@@ -35,7 +35,8 @@ struct trimmer {
 	const char *types;
 	ARRAY(uint32_t) offsets;  /* in `types`, by ID less one */
 	ARRAY(struct root) roots; /* the structs and unions that have names */
-	uint32_t beginnings[256]; /* by first byte, a bit for the second of each wanted name */
+	/* Our structs' names: at the index of the first byte, the bit of the second modulo 32. */
+	uint32_t beginnings[256];
 	struct table copied;
 	struct cursor strings;
 	struct writer new_types;
@@ -146,7 +147,8 @@ static bool index_types(struct trimmer *trimmer, const char *types, size_t size)
 
 		offsets[count++] = at;
 		at += sizeof(*type);
-		/* Nearly half are these. A branch spares the next step the wait for a size. */
+		/* Nearly half are functions, which have no tail. This is quicker than looking that
+		 * up. */
 		if (kind_of(type) == BTF_KIND_FUNC)
 			continue;
 		if (tail_size(type) > size - at)

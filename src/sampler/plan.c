@@ -28,7 +28,6 @@ enum {
 	SHORTEST_CLOCK_PERIOD = 10000,
 	/* A rate to size for, where events come as fast as the target causes them. */
 	ASSUMED_EVENT_RATE = 32768,
-	FEW_CPUS = 4,
 	/* In samples a second: the agent's default, on up to 4 CPUs. */
 	SLOW_RATE = 80,
 	/* The most at which the collector can replay every sample for a while. */
@@ -291,15 +290,10 @@ static int plan_filter(struct sampler_plan *plan, const struct sampler_request *
 	return 0;
 }
 
-static bool has_known_rate(const struct sampler_plan *plan)
-{
-	return plan->mode == SAMPLING_EVENT && (plan->frequency || plan->event.is_clock);
-}
-
 /* Samples per second, on the whole machine. */
 static uint64_t expected_rate(const struct sampler_plan *plan, unsigned cpus)
 {
-	if (has_known_rate(plan))
+	if (plan->mode == SAMPLING_EVENT && (plan->frequency || plan->event.is_clock))
 		return (plan->frequency ?: NS_PER_S / plan->period) * cpus;
 	return (uint64_t)ASSUMED_EVENT_RATE * MAX(cpus / 16, 1);
 }
@@ -313,6 +307,16 @@ static uint64_t count_threads(void)
 	return slash ? strtoull(slash + 1, NULL, 10) : 0;
 }
 
+/*
+ * The stacks that the kernel walks can end at any instruction only if an event samples them.
+ * Threads go to sleep in a few hundred places, and --syscalls and --heap have no kernel stacks at
+ * all.
+ */
+static uint64_t most_traces(const struct sampler_plan *plan)
+{
+	return plan->mode == SAMPLING_EVENT || plan_uses_frame_pointers(plan) ? 8192 : 1024;
+}
+
 /* The maps have room for a whole interval of distinct stacks, and are drained when half full. */
 static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *request,
 		       unsigned cpus)
@@ -321,9 +325,6 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 	const struct target *target = request->target;
 	struct map_sizes *sizes = &plan->sizes;
 	uint64_t rate = expected_rate(plan, cpus);
-	/* Maps are drained when half full, so their room is for bursts, which grow with the CPUs.
-	 */
-	uint64_t counted_rate = !has_known_rate(plan) && cpus <= FEW_CPUS ? rate / 2 : rate;
 	/* Few samples reach little code, and need little room in the ring. */
 	bool is_slow = rate <= SLOW_RATE;
 	uint64_t table_bytes = target_selects_tasks(target) || is_slow ? 4 * MIB : 8 * MIB;
@@ -332,15 +333,14 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 	uint64_t ring_per_sample = plan->frequency ? 4 * KIB : KIB;
 	uint64_t threads = count_threads();
 
-	sizes->counts =
-		settings->map_entries
-			?: power_of_two_within(counted_rate * MIN(request->drain_ns, 4 * NS_PER_S) /
-						       NS_PER_S,
-					       1024, 1 << 17);
+	sizes->counts = settings->map_entries
+				?: power_of_two_within(rate * MIN(request->drain_ns, 4 * NS_PER_S) /
+							       NS_PER_S,
+						       1024, 1 << 17);
 	sizes->chunks = sizes->counts * CHUNKS_PER_COUNT;
 	plan->config.counts_high = sizes->counts / 2;
 	plan->config.chunks_high = sizes->chunks / 2;
-	plan->config.trace_buckets = power_of_two_within(sizes->counts / 4, 1, 8192);
+	plan->config.trace_buckets = power_of_two_within(sizes->counts / 4, 1, most_traces(plan));
 	sizes->ring_bytes = settings->ring_bytes
 				    ? power_of_two_within(settings->ring_bytes, 64 * KIB, 1 << 30)
 				    : power_of_two_within(rate * ring_per_sample,
@@ -392,6 +392,7 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 {
 	struct kernel_version version = kernel_version_running();
 
+	/* Every such kernel has all that is needed, and the probe below costs a program's load. */
 	if (version.major >= 6)
 		return false;
 	/*

@@ -52,7 +52,7 @@ struct cfi_section {
 	uint64_t header_address;
 	ARRAY(struct index_entry) built_index;
 	/* The starts that every search meets first, as a binary tree from 1. Each saves a read. */
-	uint64_t signposts[256];
+	uint64_t known_starts[256];
 	uint64_t work;
 };
 
@@ -355,12 +355,12 @@ static uint64_t start_at_node(struct cfi_section *section, size_t index, size_t 
 {
 	uint64_t start;
 
-	if (node >= ARRAY_SIZE(section->signposts))
+	if (node >= ARRAY_SIZE(section->known_starts))
 		return cfi_section_start(section, index);
-	start = section->signposts[node] ?: cfi_section_start(section, index);
-	/* This is what a failed read gives. */
+	start = section->known_starts[node] ?: cfi_section_start(section, index);
+	/* A read that fails gives this value, which must not be kept. */
 	if (start != section->header_address)
-		section->signposts[node] = start;
+		section->known_starts[node] = start;
 	return start;
 }
 

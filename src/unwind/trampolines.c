@@ -90,24 +90,24 @@ typedef uint8_t bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 enum {
 	/* No pattern is longer. */
 	PATTERN_SIZE = 16,
-	LANDMARKS = 4,
+	RARE_PAIRS = 4,
 };
 
 /*
- * Every pattern above holds one of its machine's landmarks. These pairs of bytes are rare in code,
- * so one quick pass for them rules out nearly all of a page.
+ * Every pattern above must hold one of these pairs of bytes, or it will not be found. They are rare
+ * in code, so one quick pass for them rules out nearly all of a page.
  */
-static const struct landmarks {
+static const struct {
 	uint16_t machine;
-	uint16_t pairs[LANDMARKS]; /* the first byte is the high one; repeats fill the list */
-} landmarks[] = {
+	uint16_t pairs[RARE_PAIRS]; /* the first byte is the high one; repeats fill the list */
+} rare_pairs[] = {
 	{ EM_X86_64, { 0x0f05, 0xdc48, 0xffe3, 0xed5f } },
 	{ EM_386, { 0xcd80, 0xcd80, 0xcd80, 0xedff } },
 	{ EM_AARCH64, { 0x1180, 0x1180, 0x1b80, 0x03c1 } },
 };
 
-/* Whether a landmark starts in the 16 bytes at `at`. It reads one more. */
-static bool has_landmark(const uint8_t *at, const bytes16 wanted[LANDMARKS][2])
+/* Whether one of the pairs starts in the 16 bytes at `at`. It reads one more. */
+static bool has_rare_pair(const uint8_t *at, const bytes16 wanted[RARE_PAIRS][2])
 {
 	const bytes16 first = *(const bytes16 *)at, second = *(const bytes16 *)(at + 1);
 	const bytes16 hits = (bytes16)(((first == wanted[0][0]) & (second == wanted[0][1])) |
@@ -149,17 +149,19 @@ void trampolines_fill(struct draft *draft)
 	const uint64_t start = draft->start - MIN(draft->start - draft->code_start, PATTERN_SIZE);
 	const uint64_t end = MIN(draft->code_end, draft->end + PATTERN_SIZE);
 	const uint8_t *code = draft_code(draft, start, end - start);
-	const struct landmarks *ours = landmarks;
-	bytes16 wanted[LANDMARKS][2];
+	const uint16_t *pairs = NULL;
+	bytes16 wanted[RARE_PAIRS][2];
 
-	while (ours->machine != draft->abi->machine)
-		ours++;
-	for (size_t i = 0; i < LANDMARKS; i++) {
-		memset(&wanted[i][0], ours->pairs[i] >> 8, sizeof(bytes16));
-		memset(&wanted[i][1], ours->pairs[i] & 0xff, sizeof(bytes16));
+	for (size_t i = 0; i < ARRAY_SIZE(rare_pairs); i++)
+		pairs = rare_pairs[i].machine == draft->abi->machine ? rare_pairs[i].pairs : pairs;
+	if (!code || !pairs)
+		return;
+	for (size_t i = 0; i < RARE_PAIRS; i++) {
+		memset(&wanted[i][0], pairs[i] >> 8, sizeof(bytes16));
+		memset(&wanted[i][1], pairs[i] & 0xff, sizeof(bytes16));
 	}
-	for (uint64_t at = start; code && at < end; at += sizeof(bytes16)) {
-		if (end - at <= sizeof(bytes16) || has_landmark(code + (at - start), wanted))
+	for (uint64_t at = start; at < end; at += sizeof(bytes16)) {
+		if (end - at <= sizeof(bytes16) || has_rare_pair(code + (at - start), wanted))
 			fill_between(draft, at - MIN(at - start, PATTERN_SIZE),
 				     MIN(end, at + sizeof(bytes16) + PATTERN_SIZE));
 	}

@@ -12,20 +12,20 @@
 #define PERL_KEYS_IN_THREAD 32
 
 /* A variable is a field of the interpreter in a build with threads, and a global in any other. */
-RUNTIME_SHARED(perl_read_either, (field, distance, is_indirect), __u64 field, __u64 distance,
-	       __u64 is_indirect)
+RUNTIME_SHARED(perl_read_variable, (in_interpreter, distance, is_indirect), __u64 in_interpreter,
+	       __u64 distance, __u64 is_indirect)
 {
 	const struct runtime_variable global = { .distance = distance, .is_indirect = is_indirect };
 
 	return runtime_read_word(call, perl_layout_of(call)->threaded
-					       ? field
+					       ? in_interpreter
 					       : runtime_variable_address(call, &global));
 }
 
 WALK_INLINE __u64 perl_variable(const struct runtime_call *call, __u64 interpreter, __u16 field,
 				const struct runtime_variable *global)
 {
-	return perl_read_either(call, interpreter + field, global->distance, global->is_indirect);
+	return perl_read_variable(call, interpreter + field, global->distance, global->is_indirect);
 }
 
 /*
