@@ -10,6 +10,11 @@
 
 #ifdef __bpf__
 #define NO_UNROLL _Pragma("nounroll")
+#define SHARED_READ(word) (word)
+#define SHARED_WRITE(word, value) ((word) = (value))
 #else
 #define NO_UNROLL
+/* For a word that other threads, or BPF programs, may write at any moment. */
+#define SHARED_READ(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
+#define SHARED_WRITE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
 #endif

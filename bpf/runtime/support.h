@@ -111,7 +111,8 @@ WALK_INLINE bool runtime_id_is_new(const struct runtime_call *call, __u64 id)
 	if (!memory)
 		return false;
 	ways = memory->sent[bounded_index(id, RUNTIME_SENT_BUCKETS)];
-	return ways[0] != key && ways[1] != key && ways[2] != key && ways[3] != key;
+	return SHARED_READ(ways[0]) != key && SHARED_READ(ways[1]) != key &&
+	       SHARED_READ(ways[2]) != key && SHARED_READ(ways[3]) != key;
 }
 
 /* Call it once all of the ID's records have been sent. Its low bits should be well mixed. */
@@ -124,8 +125,8 @@ WALK_INLINE void runtime_note_sent(const struct runtime_call *call, __u64 id)
 		return;
 	ways = memory->sent[bounded_index(id, RUNTIME_SENT_BUCKETS)];
 	for (int way = RUNTIME_SENT_WAYS - 1; way; way--)
-		ways[way] = ways[way - 1];
-	ways[0] = runtime_sent_key(call, id);
+		SHARED_WRITE(ways[way], SHARED_READ(ways[way - 1]));
+	SHARED_WRITE(ways[0], runtime_sent_key(call, id));
 }
 
 WALK_INLINE void runtime_fill_header(const struct runtime_call *call, struct runtime_record *record,

@@ -10,6 +10,10 @@
 #include "base/thread.h"
 #include "runtime/listener.h"
 
+/* While the listener is at work, the idle thread looks this often whether it is stuck. */
+#define LOOK_EVERY_NS (2 * READ_PATIENCE_NS)
+#define LOOK_FOR_NS (2 * NS_PER_S)
+
 enum {
 	INBOX_BYTES = 8 << 20,
 	FEED_BYTES = 16 << 20,
@@ -47,7 +51,7 @@ struct runtime_finder {
 	struct name_feed *feed;
 	struct code_owners *owners;
 	struct listener *listener;
-	struct attachments *attachments; /* the thread's, or the listener's in its turn */
+	struct attachments *attachments; /* the thread's, unless the listener has borrowed them */
 	struct table followed;		 /* the collector's */
 	pthread_t thread;
 	bool has_thread;
@@ -59,9 +63,11 @@ struct runtime_finder {
 	message_list inbox;
 	size_t inbox_bytes;
 	uint64_t posted, handled;
-	bool is_idle;	  /* the thread is waiting for work */
-	bool is_called;	  /* it must look up, even if the inbox is empty */
-	uint64_t lent_at; /* when the listener's turn began; 0 if it has none */
+	bool is_idle;	 /* the thread is waiting for work */
+	bool is_looking; /* and wakes now and then, to look at the listener */
+	bool has_dropped_names;
+	bool is_lent;	  /* the listener has the attachments */
+	uint64_t lent_at; /* when it last got them */
 	uint64_t lent_progress;
 	bool is_awaited;
 	bool has_overflowed;
@@ -118,7 +124,7 @@ void runtime_finder_wake(struct runtime_finder *finder)
 	if (!finder)
 		return;
 	pthread_mutex_lock(&finder->lock);
-	has_work = finder->inbox.len || finder->is_called;
+	has_work = finder->inbox.len;
 	pthread_mutex_unlock(&finder->lock);
 	if (has_work)
 		pthread_cond_signal(&finder->has_work);
@@ -189,33 +195,36 @@ static void note_handled(struct runtime_finder *finder, uint64_t progress)
 	name_feed_advance(finder->feed, progress);
 }
 
-/* The turn counts as a message, so that whoever waits for the progress so far waits for it too. */
-static bool lend_turn(void *context)
+/* The loan counts as a message, so that whoever waits for the progress so far waits for it too. */
+static bool lend(void *context)
 {
 	struct runtime_finder *finder = context;
-	bool is_lent;
+	bool is_free;
 
 	pthread_mutex_lock(&finder->lock);
-	is_lent = finder->is_idle && !finder->inbox.len && !finder->is_ending;
-	if (is_lent) {
+	is_free = finder->is_idle && !finder->inbox.len && !finder->is_ending;
+	if (is_free) {
+		finder->is_lent = true;
 		finder->lent_at = clock_monotonic();
 		finder->lent_progress = ++finder->posted;
+		if (!finder->is_looking)
+			pthread_cond_signal(&finder->has_work);
 	}
 	pthread_mutex_unlock(&finder->lock);
-	return is_lent;
+	return is_free;
 }
 
-static void end_turn(void *context)
+static void end_loan(void *context)
 {
 	struct runtime_finder *finder = context;
-	bool lacks_names =
+	bool has_dropped_names =
 		name_feed_has_dropped(finder->feed) || name_feed_wants_resending(finder->feed);
 
 	pthread_mutex_lock(&finder->lock);
-	finder->lent_at = 0;
+	finder->is_lent = false;
 	note_handled(finder, finder->lent_progress);
-	finder->is_called |= lacks_names;
-	if (!finder->is_idle || lacks_names)
+	finder->has_dropped_names |= has_dropped_names;
+	if (!finder->is_idle || has_dropped_names)
 		pthread_cond_signal(&finder->has_work);
 	pthread_mutex_unlock(&finder->lock);
 }
@@ -255,11 +264,10 @@ struct runtime_finder *runtime_finder_create(const struct sampler_plan *plan,
 	finder->attachments =
 		attachments_create(plan->config.runtimes, maps, finder->feed,
 				   &(struct attachment_hooks){ finder, on_claimed }, log);
-	finder->listener =
-		listener_create(plan, programs,
-				&(struct listener_hooks){ finder, lend_turn, learn_records,
-							  end_turn, pass_on, wake },
-				err);
+	finder->listener = listener_create(
+		plan, programs,
+		&(struct listener_hooks){ finder, lend, learn_records, end_loan, pass_on, wake },
+		err);
 	if (!finder->listener)
 		runtime_finder_destroy(TAKE_PTR(finder));
 	return finder;
@@ -333,14 +341,32 @@ struct work {
 	bool lost_listener; /* and with it some records */
 };
 
-/* With the lock held, waits for the end of the listener's turn. False if that was abandoned. */
-static bool take_turn_back(struct runtime_finder *finder)
+/* With the lock held, waits for work, for `deadline`, or for a loan to have lasted too long. */
+static void wait_idle(struct runtime_finder *finder, uint64_t deadline)
 {
-	for (uint64_t look_at = finder->lent_at + READ_PATIENCE_NS; finder->lent_at;) {
+	finder->is_idle = true;
+	while (!finder->inbox.len && !finder->has_dropped_names && !finder->is_ending) {
+		const uint64_t now = clock_monotonic();
+
+		if (now >= deadline ||
+		    (finder->is_lent && now > finder->lent_at + READ_PATIENCE_NS))
+			break;
+		finder->is_looking = finder->lent_at && now < finder->lent_at + LOOK_FOR_NS;
+		thread_wait_until(&finder->has_work, &finder->lock,
+				  finder->is_looking ? MIN(deadline, now + LOOK_EVERY_NS)
+						     : deadline);
+	}
+	finder->is_idle = finder->has_dropped_names = false;
+}
+
+/* With the lock held, waits for the attachments to come back. False if the listener was stuck. */
+static bool recall_loan(struct runtime_finder *finder)
+{
+	for (uint64_t look_at = finder->lent_at + READ_PATIENCE_NS; finder->is_lent;) {
 		if (thread_wait_until(&finder->has_work, &finder->lock, look_at))
 			continue;
-		if (finder->lent_at && listener_abandon(finder->listener)) {
-			finder->lent_at = 0;
+		if (finder->is_lent && listener_abandon(finder->listener)) {
+			finder->is_lent = false;
 			return false;
 		}
 		look_at = clock_monotonic() + READ_PATIENCE_NS;
@@ -354,13 +380,8 @@ static bool take_work(struct runtime_finder *finder, uint64_t deadline, struct w
 	bool goes_on, lost_listener;
 
 	pthread_mutex_lock(&finder->lock);
-	finder->is_idle = true;
-	while (!finder->inbox.len && !finder->is_called && !finder->is_ending &&
-	       thread_wait_until(&finder->has_work, &finder->lock, deadline))
-		;
-	finder->is_idle = false;
-	lost_listener = !take_turn_back(finder);
-	finder->is_called = false;
+	wait_idle(finder, deadline);
+	lost_listener = !recall_loan(finder);
 	goes_on = !finder->is_ending;
 	if (goes_on) {
 		*work = (struct work){ finder->inbox, finder->posted, finder->has_overflowed,
@@ -513,13 +534,8 @@ bool runtime_finder_learn(struct runtime_finder *finder, const void *record, siz
 
 void runtime_finder_flush(struct runtime_finder *finder)
 {
-	if (!finder)
-		return;
-	/* Nothing else need wake the finder, if the listener is stuck. */
-	pthread_mutex_lock(&finder->lock);
-	finder->is_called |= finder->lent_at != 0;
-	pthread_mutex_unlock(&finder->lock);
-	listener_flush(finder->listener);
+	if (finder)
+		listener_flush(finder->listener);
 }
 
 uint64_t runtime_finder_progress(struct runtime_finder *finder)

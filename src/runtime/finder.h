@@ -1,8 +1,8 @@
 /*
  * The finder: a thread that finds the runtimes in processes, and learns the names of their IDs.
  * That means reading files and other processes' memory, which the collector must not wait for. So
- * the collector only leaves it messages, in an inbox of bounded size. While it is idle, it lends
- * its work on in-stack runtimes' names to the listener (listener.h).
+ * the collector only leaves it messages, in an inbox of bounded size. While the finder is idle, the
+ * listener (listener.h) may borrow its attachments to learn names.
  *
  * If the inbox overflows, the finder starts afresh. Each process is found again at its next sample,
  * and each name is sent again.

@@ -14,12 +14,12 @@ struct listener {
 	int end_fd;
 	pthread_t thread;
 	bool was_started, has_thread, was_abandoned;
-	struct memory_watch *watch; /* the thread's, during a turn */
+	struct memory_watch *watch; /* the thread's */
 	pid_t tid;
 };
 
 /* What the thread has taken from the ring. It is the thread's own, and outlasts the listener. */
-struct turn {
+struct taken {
 	struct listener_hooks hooks;
 	ARRAY(struct sent_record) records;
 };
@@ -67,46 +67,47 @@ void listener_flush(struct listener *listener)
 
 static void keep_record(void *context, const void *record, size_t size)
 {
-	struct turn *turn = context;
+	struct taken *taken = context;
 
-	array_push(&turn->records, (struct sent_record){ xmemdup(record, size), size });
+	array_push(&taken->records, (struct sent_record){ xmemdup(record, size), size });
 }
 
-/* The turn begins before the ring is read, so a flush finds each record in one or the other. */
-static bool begin_turn(struct listener *listener, struct turn *turn)
+/* It borrows first, so after a flush each record is either passed on or covered by a loan. */
+static bool borrow_and_take(struct listener *listener, struct taken *taken)
 {
-	bool has_turn;
+	bool has_borrowed;
 
 	pthread_mutex_lock(&listener->lock);
-	has_turn = !listener->was_abandoned && listener->hooks.take_turn(listener->hooks.context);
-	if (has_turn)
-		ring_read(&listener->ring, keep_record, turn);
+	has_borrowed = !listener->was_abandoned && listener->hooks.borrow(listener->hooks.context);
+	if (has_borrowed)
+		ring_read(&listener->ring, keep_record, taken);
 	pthread_mutex_unlock(&listener->lock);
-	return has_turn;
+	return has_borrowed;
 }
 
 static void learn(void *context)
 {
-	const struct turn *turn = context;
+	const struct taken *taken = context;
 
-	turn->hooks.learn(turn->hooks.context, turn->records.items, turn->records.len);
+	taken->hooks.learn(taken->hooks.context, taken->records.items, taken->records.len);
 }
 
 /* False if the thread was abandoned. The listener may be gone by then. */
-static bool handle_records(struct listener *listener, struct turn *turn, struct memory_watch *watch)
+static bool handle_records(struct listener *listener, struct taken *taken,
+			   struct memory_watch *watch)
 {
 	bool goes_on;
 
-	if (!begin_turn(listener, turn)) {
+	if (!borrow_and_take(listener, taken)) {
 		listener_flush(listener);
 		return true;
 	}
-	goes_on = memory_watch_run(watch, learn, turn);
+	goes_on = memory_watch_run(watch, learn, taken);
 	if (goes_on)
-		turn->hooks.end_turn(turn->hooks.context);
-	array_for_each(sent, &turn->records)
+		taken->hooks.give_back(taken->hooks.context);
+	array_for_each(sent, &taken->records)
 		free(sent->record);
-	turn->records.len = 0;
+	taken->records.len = 0;
 	return goes_on;
 }
 
@@ -114,19 +115,18 @@ static void *run(void *argument)
 {
 	struct listener *listener = argument;
 	AUTO_FREE struct memory_watch *watch = memory_watch_create();
-	struct turn turn = { .hooks = listener->hooks };
+	struct taken taken = { .hooks = listener->hooks };
 	struct pollfd fds[] = { { .fd = listener->end_fd, .events = POLLIN },
 				{ .fd = listener->ring.fd, .events = POLLIN } };
 
 	listener->watch = watch;
 	listener->tid = gettid();
-	thread_raise_priority();
 	cpu_account_switch(WORK_SAMPLES);
 	do {
 		cpu_account_flush();
 		poll(fds, ARRAY_SIZE(fds), -1);
-	} while (!fds[0].revents && handle_records(listener, &turn, watch));
-	array_deinit(&turn.records);
+	} while (!fds[0].revents && handle_records(listener, &taken, watch));
+	array_deinit(&taken.records);
 	return NULL;
 }
 

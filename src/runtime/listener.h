@@ -1,5 +1,5 @@
 /*
- * The listener: a thread that waits for the records of in-stack runtimes, in a ring of their own.
+ * The listener: a thread that waits for the records of in-stack runtimes, in `step_ring`.
  *
  * A large program keeps showing new places in its code, and each one's names must be read before
  * the code is freed. Waking a thread costs more than those reads. So while the finder is idle, the
@@ -14,12 +14,12 @@
 
 struct listener_hooks {
 	void *context;
-	/* Asks for the finder's turn, without waiting. False if the finder is busy. */
-	bool (*take_turn)(void *context);
-	/* In that turn. It may be abandoned in a read, and then the turn is not given back. */
+	/* Asks for the finder's attachments, without waiting. False if the finder is busy. */
+	bool (*borrow)(void *context);
+	/* With them. It may be abandoned in a read, and then they are not given back. */
 	void (*learn)(void *context, const struct sent_record *records, size_t count);
-	void (*end_turn)(void *context);
-	/* Without the turn: leaves a record for the finder; and wakes it, after a run of them. */
+	void (*give_back)(void *context);
+	/* Without them: leaves a record for the finder; and wakes it, after a run of them. */
 	ring_handler *pass_on;
 	void (*wake)(void *context);
 };
@@ -28,12 +28,12 @@ struct listener;
 
 struct listener *listener_create(const struct sampler_plan *plan, struct programs *programs,
 				 const struct listener_hooks *hooks, struct error *err);
-/* The listener must not be in a turn, or able to get one. Accepts NULL. */
+/* The listener must not have the attachments, or be able to borrow them. Accepts NULL. */
 void listener_destroy(struct listener *listener);
 
-/* These two are for the finder. Only the first start does anything. */
+/* These two are for the finder. Only the first start does anything. It passes on its priority. */
 int listener_start(struct listener *listener, struct error *err);
-/* In the listener's turn: if it is blocked in a read, leaves it there and returns true. */
+/* While the listener has borrowed: if it is blocked in a read, leaves it there and returns true. */
 bool listener_abandon(struct listener *listener);
 
 /* For any thread. Passes on all that is in the ring by now. */

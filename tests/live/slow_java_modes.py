@@ -47,8 +47,12 @@ def test_a_jvm_that_only_its_container_can_see_has_names(java, tmp_path):
     assert folded.share(is_steady, of="Steady.main_[j]") > 90, folded
 
 
-@pytest.mark.parametrize("flags", [[], ["-XX:-UsePerfData", "-DnoCollections=true", "-Xmx1g", "-Xmn900m"]],
-                         ids=["counters", "no-counters"])
+NO_COUNTERS = ["-XX:-UsePerfData", "-DnoCollections=true", "-Xmx1g", "-Xmn900m"]
+
+
+@pytest.mark.parametrize("flags", [
+    [], NO_COUNTERS, [*NO_COUNTERS, "-XX:+SegmentedCodeCache", "-XX:ReservedCodeCacheSize=12m"],
+], ids=["counters", "no-counters", "several-heaps"])
 def test_flushed_code_lends_no_name_in_a_stripped_jvm(java, flags, processes, tmp_path):
     library = next(Path(java).resolve().parents[1].glob("**/server/libjvm.so"))
     subprocess.run(["strip", "-o", tmp_path / "libjvm.so", library], check=True)

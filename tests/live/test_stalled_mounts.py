@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from support import nodes
 from support.agents import Agent, wait_for
 from support.needs import need
-from support.product import BINARY, Folded, record
+from support.product import BINARY, Folded, bpfflame, record
 from support.pythons import STEADY, SYSTEM, python_frames, start_script
 from support.stored import total
 from support.symbols import shell, split_debug
@@ -211,24 +212,29 @@ def test_code_without_tables_on_a_slow_mount_is_read_by_workers(tmp_path, proces
 
 
 def test_a_node_whose_memory_stops_answering_costs_another_no_names(tmp_path, processes):
+    """The agent does not drain meanwhile, so nothing but the stall itself can be noticed."""
     node = [*nodes.SYSTEM.command, nodes.SCENES, 0.1, "ready"]
     # Its samples in prologues get new IDs several times a second.
     stuck = start_script(processes, *node, "callsForever")
     other = start_script(processes, *node, "forever")
     other.send_signal(signal.SIGSTOP)
-    profiler = processes.start(
-        BINARY, "-v", "-f", "-F", 499, "-d", PATIENCE, "-p", f"{stuck.pid},{other.pid}",
-        stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+    agent = processes.start(
+        BINARY, "agent", "-v", "--dir", tmp_path / "store", "--interval", "10m", "-F", 499,
+        "--max-overhead", 50, "-p", f"{stuck.pid},{other.pid}", stderr=subprocess.PIPE, text=True,
         env={**os.environ, "LD_PRELOAD": build("stalled_reads.c", "-shared", "-fPIC"),
              "HUNG_PID": str(stuck.pid), "HANG_FILE": tmp_path / "hang"})
-    next(line for line in profiler.stderr if "late_table_walk" in line)
+    watchdog = threading.Timer(PATIENCE, agent.kill)
+    watchdog.start()
+    next(line for line in agent.stderr if "Node" in line)
     wait_for_cpu_time(stuck.pid, ticks=30)
     (tmp_path / "hang").touch()
-    next(line for line in profiler.stderr if "did not answer" in line)
+    next(line for line in agent.stderr if "did not answer" in line)
+    watchdog.cancel()
     other.send_signal(signal.SIGCONT)
     wait_for_cpu_time(other.pid, ticks=50)
-    profiler.send_signal(signal.SIGTERM)
-    folded = Folded(*profiler.communicate(timeout=PATIENCE))
+    agent.terminate()
+    errors = agent.communicate(timeout=PATIENCE)[1]
+    folded = Folded(bpfflame("render", "-f", tmp_path / "store").stdout)
 
-    assert profiler.returncode == 0, folded.stderr
+    assert agent.returncode == 0, errors
     assert folded.count(nodes.exactly("steady;outer;middle;leaf")) > 150, folded

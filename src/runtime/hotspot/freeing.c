@@ -15,7 +15,11 @@ enum {
 	MAX_SEARCHED = 64 << 10,
 };
 
-/* From a CodeHeap's `_log2_segment_size`, which is its last field that the JVM describes. */
+/*
+ * The last field of a CodeHeap that the JVM describes is `_log2_segment_size`. After it come a word
+ * each for `_next_segment` and `_freelist`, and then `_freelist_segments`. From some updates of
+ * Java 11 on, `_last_insert_point` stands before that.
+ */
 #define FREE_LIST_FIGURES 24
 
 /* The addresses of counters. Each is 0 until it is made, and under -XX:-UsePerfData. */
@@ -68,14 +72,16 @@ static uint64_t find_collections(struct jvm_reader *reader, const struct hotspot
 
 /*
  * The size of each heap's free space changes whenever code is freed, or takes the place of some.
- * After Java 8 it is one of two words, since some updates have added a field before it.
+ * Of several heaps the last is left out: it holds no methods, and the compilers' buffers come and
+ * go in it all the time.
  */
 static void watch_free_lists(struct jvm_reader *reader, const struct hotspot_structs *structs,
 			     struct reuse_watch *watch)
 {
 	uint64_t heaps[HOTSPOT_MAX_HEAPS];
+	const size_t count = hotspot_list_heaps(reader, structs, heaps);
 
-	for (size_t i = hotspot_list_heaps(reader, structs, heaps); i--;) {
+	for (size_t i = 0; i < count - (count > 1); i++) {
 		uint64_t figures = heaps[i] + structs->heap_segment_shift + FREE_LIST_FIGURES;
 
 		reuse_watch_need(watch, figures, 0);

@@ -95,9 +95,10 @@ static bool has_perf_map(const struct process_handle *process)
 	return file.fd >= 0;
 }
 
-/* This is for a Node.js whose functions could not be read from its memory. */
 static const char *node_advice(const struct process_handle *process)
 {
+	if (process->has_runtime_walker)
+		return "it ran while Node's memory could not be read, or is not Node's own";
 	if (has_perf_map(process))
 		return "its perf map does not cover that code";
 	if (runtime_has_option(process->pid, "--perf-basic-prof"))
