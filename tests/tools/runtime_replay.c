@@ -265,6 +265,8 @@ static void walk_thread(struct replay *replay, const struct thread *thread)
 						 .address = region->start,
 						 .bytes = region->bytes,
 						 .size = region->size };
+	/* The stack is as new as the rest of the copy, whatever the runtime freed before that. */
+	stack.time = clock_monotonic();
 	if (RUNTIME_BIT(replay->host.process.runtime) & SIDE_STACK_RUNTIMES)
 		walk_side_stack(replay, thread, &stack);
 	if (code_claims_any(&replay->attachment.claims))
