@@ -95,6 +95,8 @@ def test_an_express_server(node, tmp_path):
 
     On one CPU, each reply wakes the client, which takes the CPU while the server is in writev.
     --cpu-prof then charges that wait to writev, whose share grows threefold.
+
+    Each side gets 10,000 samples or more, so that chance alone gives gaps of about 0.7 points.
     """
     cpus = sorted(os.sched_getaffinity(0))
     need(len(cpus) >= 2, "two CPUs")
@@ -103,7 +105,7 @@ def test_an_express_server(node, tmp_path):
         taskset -c {cpus[0]} "$@" "$server" <done >port &
         exec 3>done
         read -r port <port
-        taskset -c {cpus[1]} node --title=client "$server" "$port" 30000
+        taskset -c {cpus[1]} node --title=client "$server" "$port" 120000
         exec 3>&-
         wait'''
     profile = record("-F", 999, "--", "sh", "-c", script, "sh", SOURCES / "express_server.js",
