@@ -31,7 +31,7 @@ struct listener *listener_create(const struct sampler_plan *plan, struct program
 /* The listener must not have the attachments, or be able to borrow them. Accepts NULL. */
 void listener_destroy(struct listener *listener);
 
-/* These two are for the finder. Only the first start does anything. It passes on its priority. */
+/* These two are for the finder. The thread gets the caller's priority. A repeat does nothing. */
 int listener_start(struct listener *listener, struct error *err);
 /* While the listener has borrowed: if it is blocked in a read, leaves it there and returns true. */
 bool listener_abandon(struct listener *listener);

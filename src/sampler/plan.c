@@ -308,9 +308,8 @@ static uint64_t count_threads(void)
 }
 
 /*
- * The stacks that the kernel walks can end at any instruction only if an event samples them.
- * Threads go to sleep in a few hundred places, and --syscalls and --heap have no kernel stacks at
- * all.
+ * Threads go to sleep in a few hundred places in the kernel, and --syscalls and --heap have no
+ * kernel stacks at all. So those modes need few buckets. A stack that finds none goes into chunks.
  */
 static uint64_t most_traces(const struct sampler_plan *plan)
 {

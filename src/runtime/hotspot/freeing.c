@@ -111,8 +111,7 @@ enum attach_result hotspot_watch_freeing(struct jvm_reader *reader,
 	struct reuse_watch *watch = &attachment->reuse;
 
 	*watch = (struct reuse_watch){ 0 };
-	/* Only a collection unloads classes, but most unload none, so their count is second best.
-	 */
+	/* Only a collection unloads classes. Most unload none, so that count is second best. */
 	reuse_watch_need(watch, counters.unloaded_classes ?: collections, 0);
 	if (exact) {
 		reuse_watch_need(watch, attachment->bias + exact, structs->major < 21 ? 1 : 2);
@@ -120,8 +119,7 @@ enum attach_result hotspot_watch_freeing(struct jvm_reader *reader,
 		reuse_watch_need(watch, collections, 0);
 	} else {
 		watch_free_lists(reader, structs, watch);
-		/* The compilers make their counters late in the start-up, or under -Xint not at
-		 * all. */
+		/* The compilers make their counters late in the start-up, or under -Xint never. */
 		if (counters.compilations)
 			reuse_watch_need(watch, counters.compilations, 0);
 		else if (counters.started && !jvm_read_word(reader, counters.started))
