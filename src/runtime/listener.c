@@ -29,12 +29,8 @@ struct listener *listener_create(const struct sampler_plan *plan, struct program
 {
 	struct listener *listener = xmalloc(sizeof(*listener));
 
-	*listener = (struct listener){ *hooks, PTHREAD_MUTEX_INITIALIZER,
-				       .end_fd = eventfd(0, EFD_CLOEXEC) };
-	if (listener->end_fd < 0)
-		error_errno(err, errno, "cannot start the finder");
-	else if (ring_init(&listener->ring, programs, "step_ring", plan->sizes.step_ring_bytes,
-			   err) == 0)
+	*listener = (struct listener){ *hooks, PTHREAD_MUTEX_INITIALIZER, .end_fd = -1 };
+	if (!ring_init(&listener->ring, programs, "step_ring", plan->sizes.step_ring_bytes, err))
 		return listener;
 	listener_destroy(listener);
 	return NULL;
@@ -135,6 +131,10 @@ int listener_start(struct listener *listener, struct error *err)
 	if (listener->was_started)
 		return 0;
 	listener->was_started = true;
+	if (listener->end_fd < 0)
+		listener->end_fd = eventfd(0, EFD_CLOEXEC);
+	if (listener->end_fd < 0)
+		return error_errno(err, errno, "cannot start the listener");
 	listener->has_thread = thread_start(&listener->thread, run, listener, err) == 0;
 	return listener->has_thread ? 0 : -1;
 }

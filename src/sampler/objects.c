@@ -86,6 +86,8 @@ struct bpf_object *objects_open(const struct sampler_plan *plan, struct object_p
 	bpf_object__for_each_map(map, object) {
 		if (!plan->heap.mode && text_starts_with(bpf_map__name(map), "heap_"))
 			bpf_map__set_autocreate(map, false);
+		if (plan->mode != SAMPLING_LOCKS && strcmp(bpf_map__name(map), "lock_queues") == 0)
+			bpf_map__set_autocreate(map, false);
 	}
 	return object;
 }

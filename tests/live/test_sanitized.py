@@ -49,7 +49,8 @@ def test_python_threads_and_forks():
 
 
 def test_node_and_its_workers():
-    profile = record("-F", 499, "--", *nodes.SYSTEM.command, nodes.SCENES, 0.3, "calls", "workers")
+    profile = record("-F", 499, "--", *nodes.SYSTEM.command, "--expose-gc", nodes.SCENES, 0.3,
+                     "calls", "workers")
     assert profile.count(nodes.under("calls")) > 0
 
 
