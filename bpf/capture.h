@@ -133,7 +133,8 @@ static __always_inline void capture_user_stack(void *ctx, void *hooks, struct sc
 	}
 #if !LEGACY && HAVE_UNWIND_TABLES
 	if (FRESH(scratch->walk_result) == WALK_DONE ||
-	    (config.user_stack == USER_STACK_TABLES && !config.lacks_table_walk &&
+	    (config.user_stack == USER_STACK_TABLES &&
+	     !(config.lacks_table_walk && hooks == &event_hooks) &&
 	     scratch->walk_result == WALK_NOT_TRIED && tables_walk(scratch->slot)))
 		return;
 #endif

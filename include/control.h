@@ -123,7 +123,7 @@ struct sampler_config {
 	__u16 runtimes; /* a RUNTIME_BIT for each whose frames are wanted */
 	__u8 precise;
 	__u8 hooks;	       /* a bit per enum extension that may be added during the run */
-	__u8 lacks_table_walk; /* only an extension walks by tables */
+	__u8 lacks_table_walk; /* for a perf event, only an extension walks by tables */
 	__u8 padding;
 	__u32 process_slots; /* for watches, and as many for publications */
 };

@@ -21,9 +21,11 @@ struct extensions {
 	pthread_t thread;
 	bool wants_table_walk, has_thread;
 
-	pthread_mutex_t lock;	 /* held through a load */
+	/* Each is held through a load. A script must not wait for its walker behind another. */
+	pthread_mutex_t side_stack_lock, table_walk_lock;
 	atomic_uint side_stacks; /* RUNTIME_BITs: those added, or tried */
 	unsigned steps;		 /* the same, and those of the first program */
+	atomic_uint asked;	 /* the side stacks asked for, even if the first program has them */
 	bool has_table_walk;
 	atomic_uint_least64_t cpu_ns;
 };
@@ -41,7 +43,8 @@ struct extensions *extensions_create(const struct sampler_plan *plan, struct bpf
 				     int types, const struct log *log)
 {
 	return xmemdup(&(struct extensions){ plan, base, types, log,
-					     .lock = PTHREAD_MUTEX_INITIALIZER,
+					     .side_stack_lock = PTHREAD_MUTEX_INITIALIZER,
+					     .table_walk_lock = PTHREAD_MUTEX_INITIALIZER,
 					     .steps = plan->first.runtimes,
 					     .has_table_walk = !plan->first.lacks_table_walk },
 		       sizeof(struct extensions));
@@ -114,6 +117,18 @@ static int load_for(const struct extensions *extensions, const struct caller *ca
 	return 0;
 }
 
+/* Only a perf event's program ever starts without the walk by tables. */
+static bool needs(const struct extensions *extensions, const struct caller *caller,
+		  enum extension key, unsigned runtimes)
+{
+	const struct bpf_program *program =
+		bpf_object__find_program_by_name(extensions->base, caller->program);
+
+	return bpf_program__autoload(program) &&
+	       (key != EXTENSION_TABLE_WALK || runtimes != extensions->plan->first.runtimes ||
+		bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT);
+}
+
 static int load(struct extensions *extensions, enum extension key, unsigned runtimes,
 		struct error *err)
 {
@@ -123,8 +138,7 @@ static int load(struct extensions *extensions, enum extension key, unsigned runt
 	if (!(extensions->plan->first.hooks & 1 << key))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(callers) && result == 0; i++) {
-		if (bpf_program__autoload(
-			    bpf_object__find_program_by_name(extensions->base, callers[i].program)))
+		if (needs(extensions, &callers[i], key, runtimes))
 			result = load_for(extensions, &callers[i], key, runtimes, err);
 	}
 	extensions->cpu_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
@@ -138,12 +152,13 @@ int extensions_add_side_stack(struct extensions *extensions, unsigned runtime, s
 		RUNTIME_BIT(runtime) & SIDE_STACK_RUNTIMES & ~extensions->plan->first.runtimes;
 	int result = 0;
 
+	extensions->asked |= RUNTIME_BIT(runtime) & SIDE_STACK_RUNTIMES;
 	if (!(added & ~extensions->side_stacks))
 		return 0;
-	pthread_mutex_lock(&extensions->lock);
+	pthread_mutex_lock(&extensions->side_stack_lock);
 	extensions->side_stacks |= added;
 	result = load(extensions, EXTENSION_SIDE_STACK, atomic_load(&extensions->side_stacks), err);
-	pthread_mutex_unlock(&extensions->lock);
+	pthread_mutex_unlock(&extensions->side_stack_lock);
 	return result;
 }
 
@@ -152,11 +167,11 @@ static int add_to_table_walk(struct extensions *extensions, unsigned runtimes, s
 {
 	int result = 0;
 
-	pthread_mutex_lock(&extensions->lock);
+	pthread_mutex_lock(&extensions->table_walk_lock);
 	if (!extensions->has_table_walk || (runtimes & ~extensions->steps))
 		result = load(extensions, EXTENSION_TABLE_WALK, extensions->steps |= runtimes, err);
 	extensions->has_table_walk = true;
-	pthread_mutex_unlock(&extensions->lock);
+	pthread_mutex_unlock(&extensions->table_walk_lock);
 	return result;
 }
 
@@ -198,18 +213,16 @@ uint64_t extensions_cpu_ns(const struct extensions *extensions)
 	return extensions->cpu_ns;
 }
 
-bool extensions_have_side_stacks(const struct extensions *extensions)
+unsigned extensions_side_stacks_in_use(const struct extensions *extensions)
 {
-	return extensions->side_stacks;
+	return extensions->asked;
 }
 
-struct bpf_link *extensions_reload(const struct extensions *extensions, const char *program,
-				   struct error *err)
+struct bpf_link *extensions_load_alone(const struct extensions *extensions, const char *program,
+				       unsigned runtimes, struct error *err)
 {
 	AUTO_PTR(bpf_object)
-	struct bpf_object *copy =
-		open_copy(extensions, extensions->plan->first.runtimes | extensions->side_stacks,
-			  program, err);
+	struct bpf_object *copy = open_copy(extensions, runtimes, program, err);
 	struct bpf_link *link = NULL;
 
 	if (!copy)

@@ -21,11 +21,11 @@ void extensions_want_table_walk(struct extensions *extensions);
 
 /* The CPU time that adding has taken so far. */
 uint64_t extensions_cpu_ns(const struct extensions *extensions);
-/* Whether any side stack has been added. */
-bool extensions_have_side_stacks(const struct extensions *extensions);
+/* The RUNTIME_BITs of the side stacks that some process has turned out to have. */
+unsigned extensions_side_stacks_in_use(const struct extensions *extensions);
 /*
- * For a program that may sleep, and so takes no extensions: loads it anew with every side stack so
- * far, and attaches it. The caller owns the link.
+ * For a program that may sleep, and so takes no extensions: loads it with the walkers of
+ * `runtimes`, and attaches it. The caller owns the link.
  */
-struct bpf_link *extensions_reload(const struct extensions *extensions, const char *program,
-				   struct error *err);
+struct bpf_link *extensions_load_alone(const struct extensions *extensions, const char *program,
+				       unsigned runtimes, struct error *err);

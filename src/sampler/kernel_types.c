@@ -30,13 +30,17 @@ struct root {
 	uint32_t name;
 };
 
+/* How some names begin: at the index of the first byte, the bit of the second modulo 32. */
+struct beginnings {
+	uint32_t seconds[256];
+};
+
 struct trimmer {
 	struct intern wanted; /* the names of our structs and of their members */
 	const char *types;
-	ARRAY(uint32_t) offsets;  /* in `types`, by ID less one */
-	ARRAY(struct root) roots; /* the structs and unions that have names */
-	/* Our structs' names: at the index of the first byte, the bit of the second modulo 32. */
-	uint32_t beginnings[256];
+	ARRAY(uint32_t) offsets;      /* in `types`, by ID less one */
+	ARRAY(struct root) roots;     /* the structs and unions that have names */
+	struct beginnings beginnings; /* of our structs' names */
 	struct table copied;
 	struct cursor strings;
 	struct writer new_types;
@@ -64,6 +68,12 @@ static bool has_members(const struct btf_type *type)
 	return kind_of(type) == BTF_KIND_STRUCT || kind_of(type) == BTF_KIND_UNION;
 }
 
+static void beginnings_add(struct beginnings *beginnings, const char *name)
+{
+	if (*name)
+		beginnings->seconds[(uint8_t)name[0]] |= 1U << (name[1] & 31);
+}
+
 static void want_names(struct trimmer *trimmer, const struct btf *ours)
 {
 	for (uint32_t id = 1; id < btf__type_cnt(ours); id++) {
@@ -73,8 +83,7 @@ static void want_names(struct trimmer *trimmer, const struct btf *ours)
 		if (!has_members(type))
 			continue;
 		intern_string(&trimmer->wanted, name);
-		if (*name)
-			trimmer->beginnings[(uint8_t)name[0]] |= 1U << (name[1] & 31);
+		beginnings_add(&trimmer->beginnings, name);
 		for (unsigned i = 0; i < btf_vlen(type); i++)
 			intern_string(&trimmer->wanted,
 				      btf__name_by_offset(ours, btf_members(type)[i].name_off));
@@ -122,15 +131,16 @@ static bool is_wanted(const struct trimmer *trimmer, uint32_t name_offset)
 	return intern_find(&trimmer->wanted, name, strlen(name), &id);
 }
 
-/* Rules out most of the kernel's 10,000 structs without hashing their names. */
-static bool begins_as_wanted(const struct trimmer *trimmer, uint32_t name_offset)
+/* Rules out most of the kernel's names without reading them whole. */
+static bool begins_as(const struct trimmer *trimmer, uint32_t name_offset,
+		      const struct beginnings *beginnings)
 {
 	struct cursor strings = trimmer->strings;
 	const uint8_t *name;
 
 	cursor_seek(&strings, name_offset);
 	name = cursor_bytes(&strings, 2);
-	return name && trimmer->beginnings[name[0]] >> (name[1] & 31) & 1;
+	return name && beginnings->seconds[name[0]] >> (name[1] & 31) & 1;
 }
 
 /* There are some 150,000, so this loop is most of the work. */
@@ -147,8 +157,7 @@ static bool index_types(struct trimmer *trimmer, const char *types, size_t size)
 
 		offsets[count++] = at;
 		at += sizeof(*type);
-		/* Nearly half are functions, which have no tail. This is quicker than looking that
-		 * up. */
+		/* Nearly half are functions. Knowing that they have no tail saves a lookup. */
 		if (kind_of(type) == BTF_KIND_FUNC)
 			continue;
 		if (tail_size(type) > size - at)
@@ -202,8 +211,7 @@ static uint32_t copy_members(struct trimmer *trimmer, const struct btf_type *typ
 	return tail->len / sizeof(struct btf_member);
 }
 
-/* Relocations need sizes and offsets only, so pointers lose their targets and enums their values.
- */
+/* Relocations need only sizes and offsets: pointers lose their targets, and enums their values. */
 static uint32_t copy_type(struct trimmer *trimmer, uint32_t id, unsigned nesting)
 {
 	AUTO(writer_deinit) struct writer tail = { 0 };
@@ -241,7 +249,28 @@ static uint32_t copy_type(struct trimmer *trimmer, uint32_t id, unsigned nesting
 	return copied->new_id;
 }
 
-void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, struct writer *out)
+static void find_ids(const struct trimmer *trimmer, kernel_name_list *names)
+{
+	struct beginnings beginnings = { 0 };
+
+	array_for_each(wanted, names)
+		beginnings_add(&beginnings, wanted->name);
+	for (uint32_t id = 1; id <= trimmer->offsets.len; id++) {
+		const struct btf_type *type = type_at(trimmer, id);
+
+		if ((kind_of(type) != BTF_KIND_FUNC && kind_of(type) != BTF_KIND_TYPEDEF) ||
+		    !begins_as(trimmer, type->name_off, &beginnings))
+			continue;
+		array_for_each(wanted, names) {
+			if (!wanted->id && wanted->kind == kind_of(type) &&
+			    strcmp(name_at(trimmer, type->name_off), wanted->name) == 0)
+				wanted->id = id;
+		}
+	}
+}
+
+void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours,
+		       kernel_name_list *names, struct writer *out)
 {
 	AUTO(trimmer_deinit)
 	struct trimmer trimmer = { .copied = TABLE_OF(struct copied_type, id) };
@@ -255,9 +284,12 @@ void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, 
 		writer_bytes(out, kernel, size);
 		return;
 	}
+	if (names)
+		find_ids(&trimmer, names);
 	writer_char(&trimmer.new_strings, '\0');
 	array_for_each(root, &trimmer.roots) {
-		if (begins_as_wanted(&trimmer, root->name) && is_wanted(&trimmer, root->name))
+		if (begins_as(&trimmer, root->name, &trimmer.beginnings) &&
+		    is_wanted(&trimmer, root->name))
 			copy_type(&trimmer, root->id, 0);
 	}
 	header.type_len = header.str_off = trimmer.new_types.len;
@@ -267,7 +299,7 @@ void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, 
 	writer_bytes(out, trimmer.new_strings.data, trimmer.new_strings.len);
 }
 
-int kernel_types_save(const struct btf *ours, int fd)
+int kernel_types_save(const struct btf *ours, kernel_name_list *names, int fd)
 {
 	AUTO(writer_deinit) struct writer trimmed = { 0 };
 	AUTO_CLOSE int source = open(KERNEL_BTF, O_RDONLY | O_CLOEXEC);
@@ -283,7 +315,7 @@ int kernel_types_save(const struct btf *ours, int fd)
 	mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, source, 0);
 	if (mapped == MAP_FAILED && !(copy = file_read_fd(source, MAX_SIZE, &size)))
 		return -1;
-	kernel_types_trim(copy ? copy : mapped, size, ours, &trimmed);
+	kernel_types_trim(copy ? copy : mapped, size, ours, names, &trimmed);
 	if (!copy)
 		munmap(mapped, size);
 	return write_all(fd, trimmed.data, trimmed.len);

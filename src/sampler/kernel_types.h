@@ -9,9 +9,20 @@
 
 #include <bpf/btf.h>
 
+#include "base/array.h"
 #include "base/writer.h"
 
-/* Writes raw BTF. What it cannot understand, it passes on whole. */
-void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours, struct writer *out);
+/* A function or typedef whose ID in the kernel's own BTF is wanted. The ID stays 0 if it is not
+ * found. */
+struct kernel_name {
+	char name[48];
+	unsigned kind;
+	uint32_t id;
+};
+typedef ARRAY(struct kernel_name) kernel_name_list;
+
+/* Writes raw BTF. What it cannot understand, it passes on whole. `names` may be NULL. */
+void kernel_types_trim(const void *kernel, size_t size, const struct btf *ours,
+		       kernel_name_list *names, struct writer *out);
 /* The same for the running kernel, into a file. Returns 0, or -1 with errno set. */
-int kernel_types_save(const struct btf *ours, int fd);
+int kernel_types_save(const struct btf *ours, kernel_name_list *names, int fd);

@@ -10,7 +10,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "machine/checks.h"
-#include "sampler/kernel_types.h"
+#include "sampler/attach_points.h"
 #include "sampler/pruning.h"
 
 EMBED(modern_object, MODERN_OBJECT);
@@ -46,6 +46,7 @@ static struct bpf_object *open_pruned(bool legacy, const struct sampler_config *
 
 	if (!legacy)
 		prune_functions(object, config);
+	attach_points_take_over();
 	return bpf_object__open_mem(object, size, &options);
 }
 
@@ -75,11 +76,14 @@ struct bpf_object *objects_open(const struct sampler_plan *plan, struct object_p
 		return NULL;
 	}
 	if (lseek(types, 0, SEEK_END) <= 0 &&
-	    kernel_types_save(bpf_object__btf(object), types) < 0) {
+	    kernel_types_save(bpf_object__btf(object),
+			      plan->mode == SAMPLING_EVENT ? NULL : attach_points_list(object),
+			      types) < 0) {
 		machine_explain_bpf(err, errno, "cannot read the kernel's BTF");
 		bpf_object__close(object);
 		return NULL;
 	}
+	attach_points_prepare(object);
 	set_constant(object, "config", &config, sizeof(config));
 	if (plan->heap.mode)
 		set_constant(object, "heap_config", &plan->heap, sizeof(plan->heap));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,7 +34,9 @@ enum {
 	/* The most at which the collector can replay every sample for a while. */
 	MODEST_RATE = 8000,
 	CHUNKS_PER_COUNT = 4,
-	MAX_DESCENDANTS = 32768,
+	/* With the other selectors, this stays within a power of two of buckets. */
+	MAX_DESCENDANTS = 32000,
+	AMPLE_DESCRIPTORS = 256,
 };
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU
@@ -290,10 +293,15 @@ static int plan_filter(struct sampler_plan *plan, const struct sampler_request *
 	return 0;
 }
 
+static bool has_known_rate(const struct sampler_plan *plan)
+{
+	return plan->mode == SAMPLING_EVENT && (plan->frequency || plan->event.is_clock);
+}
+
 /* Samples per second, on the whole machine. */
 static uint64_t expected_rate(const struct sampler_plan *plan, unsigned cpus)
 {
-	if (plan->mode == SAMPLING_EVENT && (plan->frequency || plan->event.is_clock))
+	if (has_known_rate(plan))
 		return (plan->frequency ?: NS_PER_S / plan->period) * cpus;
 	return (uint64_t)ASSUMED_EVENT_RATE * MAX(cpus / 16, 1);
 }
@@ -327,16 +335,18 @@ static void plan_sizes(struct sampler_plan *plan, const struct sampler_request *
 	/* Few samples reach little code, and need little room in the ring. */
 	bool is_slow = rate <= SLOW_RATE;
 	uint64_t table_bytes = target_selects_tasks(target) || is_slow ? 4 * MIB : 8 * MIB;
-	/* Room for a second of 4 KB snapshots, as at a start. A quarter, where the rate is a guess.
-	 */
-	uint64_t ring_per_sample = plan->frequency ? 4 * KIB : KIB;
+	/* Room for a second of 4 KB snapshots, as at a start. A quarter, if the rate is a guess. */
+	uint64_t ring_per_sample = has_known_rate(plan) ? 4 * KIB : KIB;
 	uint64_t threads = count_threads();
 
 	sizes->counts = settings->map_entries
 				?: power_of_two_within(rate * MIN(request->drain_ns, 4 * NS_PER_S) /
 							       NS_PER_S,
 						       1024, 1 << 17);
-	sizes->chunks = sizes->counts * CHUNKS_PER_COUNT;
+	/* Where the target sets the pace, naming falls behind before half as many run out. */
+	sizes->chunks = sizes->counts * (has_known_rate(plan) || settings->map_entries
+						 ? CHUNKS_PER_COUNT
+						 : CHUNKS_PER_COUNT / 2);
 	plan->config.counts_high = sizes->counts / 2;
 	plan->config.chunks_high = sizes->chunks / 2;
 	plan->config.trace_buckets = power_of_two_within(sizes->counts / 4, 1, most_traces(plan));
@@ -392,7 +402,7 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 	struct kernel_version version = kernel_version_running();
 
 	/* Every such kernel has all that is needed, and the probe below costs a program's load. */
-	if (version.major >= 6)
+	if (kernel_version_at_least(version, 6, 0, 0))
 		return false;
 	/*
 	 * Linux 5.17 has bpf_loop(), but cannot read a sleeper's memory, and on arm64 it cannot
@@ -401,6 +411,15 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 	if ((plan_follows_waits(plan) || IS_ARM64) && version.major == 5 && version.minor == 17)
 		return true;
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SOCKET_FILTER, BPF_FUNC_loop, NULL) != 1;
+}
+
+/* A second copy of the object takes a descriptor for each map. */
+static bool can_load_later(const struct sampler_request *request)
+{
+	struct rlimit files;
+
+	return request->can_load_later && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+	       files.rlim_cur >= AMPLE_DESCRIPTORS;
 }
 
 /* What is not loaded at the start comes as an extension, if the run turns out to need it. */
@@ -413,17 +432,30 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 
 	first->runtimes = plan->config.runtimes;
 	/* Before Linux 6.0, arm64 allows no tail call in a program that has functions. */
-	if (!request->can_load_later || plan->legacy || plan->joins || plan->heap.mode ||
-	    (IS_ARM64 && kernel_version_running().major < 6))
+	if (!can_load_later(request) || plan->legacy || plan->joins || plan->heap.mode ||
+	    (IS_ARM64 && !kernel_version_at_least(kernel_version_running(), 6, 0, 0)))
 		return;
 	first->runtimes &= ~later;
 	/* Samples are deferred until the walk is there. Only at a known, modest rate do all fit. */
-	first->lacks_table_walk = has_tables && plan->mode == SAMPLING_EVENT && plan->frequency &&
-				  plan->frequency * cpus <= MODEST_RATE;
+	first->lacks_table_walk =
+		has_tables && plan->frequency && plan->frequency * cpus <= MODEST_RATE;
 	if (later & SIDE_STACK_RUNTIMES)
 		first->hooks |= 1 << EXTENSION_SIDE_STACK;
 	if (first->lacks_table_walk || (has_tables && later))
 		first->hooks |= 1 << EXTENSION_TABLE_WALK;
+}
+
+/* Their walkers cost twice the others' to verify, so a guess at many runtimes is not worth it. */
+static enum sleepers_plan plan_sleepers(const struct sampler_plan *plan,
+					const struct sampler_request *request)
+{
+	/* A command starts after sampling does. */
+	if (!plan_follows_waits(plan) || (plan->config.from_exec && !request->is_delayed))
+		return SLEEPERS_NONE;
+	return can_load_later(request) &&
+			       __builtin_popcount(plan->first.runtimes & SIDE_STACK_RUNTIMES) > 1
+		       ? SLEEPERS_ONCE_MET
+		       : SLEEPERS_FIRST;
 }
 
 /* Samples are stamped by the kernel's own clock, and compared with ours. */
@@ -481,7 +513,7 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	if (plan_uses_frame_pointers(plan))
 		config->runtimes &= SIDE_STACK_RUNTIMES;
 	plan_first_parts(plan, request, cpus_count(&online));
-	plan->target_is_unborn = config->from_exec && !request->is_delayed;
+	plan->sleepers = plan_sleepers(plan, request);
 	config->lines = request->lines;
 	config->label_threads = request->labels.threads;
 	config->label_cpus = request->labels.cpus;

@@ -47,6 +47,13 @@ struct object_parts {
 	bool lacks_table_walk;
 };
 
+/* When the program for threads that are already waiting is loaded. */
+enum sleepers_plan {
+	SLEEPERS_NONE, /* there can be no such threads */
+	SLEEPERS_FIRST,
+	SLEEPERS_ONCE_MET, /* when it is known which runtimes they have */
+};
+
 struct sampler_plan {
 	enum sampling_mode mode;
 	struct event event; /* no sources in a mode that samples no event */
@@ -58,7 +65,7 @@ struct sampler_plan {
 	bool shows_samples;    /* a stack's width is its samples, though they have weights */
 	bool legacy;	       /* the kernel needs the programs without bpf_loop */
 	bool has_uprobe_links; /* see uprobes_have_links() */
-	bool target_is_unborn; /* it is a command that starts after sampling does */
+	enum sleepers_plan sleepers;
 	struct heap_config heap;
 	struct sampler_config config;
 	struct object_parts first; /* what is loaded at the start */

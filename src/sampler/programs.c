@@ -31,6 +31,7 @@ struct programs {
 	ARRAY(struct bpf_link *) links;
 	ARRAY(struct shared_memory) memories;
 	int iterator;
+	unsigned iterator_runtimes; /* whose walkers it has */
 	int target_iterator;
 	int heap_iterator;
 	uint64_t missed; /* the highest count read so far */
@@ -160,7 +161,7 @@ static bool is_needed(const struct sampler_plan *plan, const char *name)
 		{ "on_lock_switch", locks },
 		{ "on_lock_waking", locks },
 		{ "on_lock_syscall", locks },
-		{ iterator_name(plan), plan_follows_waits(plan) && !plan->target_is_unborn },
+		{ iterator_name(plan), plan->sleepers == SLEEPERS_FIRST },
 		{ "on_target_task",
 		  !config->from_exec &&
 			  ((config->runtimes && plan_follows_waits(plan)) || plan->heap.mode) },
@@ -248,6 +249,7 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 
 	programs->plan = plan;
 	programs->iterator = programs->target_iterator = programs->heap_iterator = -1;
+	programs->iterator_runtimes = plan->first.runtimes;
 	libbpf_log = log;
 	libbpf_set_print(verbose ? forward_log : NULL);
 	result = load(programs, plan, err);
@@ -266,18 +268,25 @@ struct extensions *programs_extensions(const struct programs *programs)
 	return programs->extensions;
 }
 
-int programs_refresh_iterator(struct programs *programs, struct error *err)
+int programs_prepare_iterator(struct programs *programs, struct error *err)
 {
-	const struct sampler_plan *plan = programs->plan;
-	struct bpf_link *link;
+	/* Another runtime may be found during a load. */
+	while (programs->plan->sleepers != SLEEPERS_NONE) {
+		const unsigned runtimes = extensions_side_stacks_in_use(programs->extensions);
+		struct bpf_link *link;
 
-	if (programs->iterator < 0 || !extensions_have_side_stacks(programs->extensions))
-		return 0;
-	link = extensions_reload(programs->extensions, iterator_name(plan), err);
-	if (!link)
-		return -1;
-	cleanup_close(&programs->iterator);
-	return keep_iterator(programs, link, &programs->iterator, err);
+		if (programs->iterator >= 0 && !(runtimes & ~programs->iterator_runtimes))
+			break;
+		link = extensions_load_alone(programs->extensions, iterator_name(programs->plan),
+					     runtimes, err);
+		if (!link)
+			return -1;
+		cleanup_close(&programs->iterator);
+		programs->iterator_runtimes = runtimes;
+		if (keep_iterator(programs, link, &programs->iterator, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 void programs_destroy(struct programs *programs)

@@ -12,8 +12,11 @@ void programs_destroy(struct programs *programs);
 
 /* Borrowed: the walkers that are added during the run. */
 struct extensions *programs_extensions(const struct programs *programs);
-/* Gives the program for threads that are already waiting the walkers that have been added. */
-int programs_refresh_iterator(struct programs *programs, struct error *err);
+/*
+ * Sees that the program for threads that are already waiting is loaded, with the walker of each
+ * runtime that has been found. After a failure, the one that there was, if any, remains.
+ */
+int programs_prepare_iterator(struct programs *programs, struct error *err);
 
 volatile struct sampler_control *programs_control(const struct programs *programs);
 /* Borrowed. The map must exist. */

@@ -13,7 +13,8 @@
 struct symbols {
 	const Elf64_Sym *items;
 	ARRAY(Elf64_Sym) unneeded;
-	size_t stand_in; /* the index of pruned_function() */
+	size_t stand_in;      /* the index of pruned_function() */
+	Elf64_Sym table_walk; /* tables_walk() */
 };
 
 /* The names are those that bpf/runtime/dispatch.h gives. */
@@ -37,8 +38,7 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 		bool needed;
 	} needs[] = {
 		{ "frame_pointer_walk", config->user_stack == USER_STACK_FRAME_POINTER },
-		{ "tables_walk",
-		  config->user_stack == USER_STACK_TABLES && !config->lacks_table_walk },
+		{ "tables_walk", config->user_stack == USER_STACK_TABLES },
 		{ "defer_current", config->user_stack >= USER_STACK_COPY },
 		{ "side_stack_capture_current", config->runtimes & SIDE_STACK_RUNTIMES },
 		{ "namespace_pid", config->pid_namespace },
@@ -74,6 +74,8 @@ static struct symbols find_symbols(const void *object, const Elf64_Shdr *section
 
 		if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
 			continue;
+		if (strcmp(name, "tables_walk") == 0)
+			symbols.table_walk = *symbol;
 		if (strcmp(name, "pruned_function") == 0)
 			symbols.stand_in = i;
 		else if (is_unneeded(name, config))
@@ -115,12 +117,20 @@ void prune_functions(void *object, const struct sampler_config *config)
 {
 	const Elf64_Ehdr *header = object;
 	const Elf64_Shdr *sections = object + header->e_shoff;
+	const char *names = object + sections[header->e_shstrndx].sh_offset;
 	struct symbols symbols = find_symbols(object, sections, config);
+	const size_t unneeded_anywhere = symbols.unneeded.len;
 
 	for (const Elf64_Shdr *list = sections; list < sections + header->e_shnum; list++) {
-		if (list->sh_type == SHT_REL && sections[list->sh_info].sh_flags & SHF_EXECINSTR)
-			redirect_calls(object + list->sh_offset, list->sh_size / sizeof(Elf64_Rel),
-				       object + sections[list->sh_info].sh_offset, &symbols);
+		const Elf64_Shdr *code = list->sh_type == SHT_REL ? &sections[list->sh_info] : NULL;
+
+		if (!code || !(code->sh_flags & SHF_EXECINSTR))
+			continue;
+		symbols.unneeded.len = unneeded_anywhere;
+		if (config->lacks_table_walk && strcmp(names + code->sh_name, "perf_event") == 0)
+			array_push(&symbols.unneeded, symbols.table_walk);
+		redirect_calls(object + list->sh_offset, list->sh_size / sizeof(Elf64_Rel),
+			       object + code->sh_offset, &symbols);
 	}
 	array_deinit(&symbols.unneeded);
 }

@@ -28,7 +28,7 @@ static void trim(const void *kernel, size_t size, struct writer *out)
 	btf__add_struct(ours, "task", 8);
 	btf__add_field(ours, "pid", number, 0, 0);
 	btf__add_field(ours, "mm", number, 32, 0);
-	kernel_types_trim(kernel, size, ours, out);
+	kernel_types_trim(kernel, size, ours, NULL, out);
 	btf__free(ours);
 }
 

@@ -335,10 +335,23 @@ static void drain(struct collector *collector, bool last)
 	eventfd_write(collector->ready_fd, 1);
 }
 
+static void prepare_for_sleepers(struct collector *collector)
+{
+	struct programs *programs = sampler_programs(collector->sampler);
+	struct error err;
+
+	if (programs_prepare_iterator(programs, &err) == 0)
+		return;
+	if (programs_iterator_fd(programs) < 0)
+		collector->failure = err;
+	else
+		log_warning(collector->log, "threads that are already waiting may lack frames: %s",
+			    err.message);
+}
+
 static void begin_sampling(struct collector *collector)
 {
 	uint64_t length = collector->options->length_ns;
-	struct error err;
 
 	tracker_meet_targets(&collector->tracker);
 	while (sampler_announce_targets(collector->sampler))
@@ -348,9 +361,7 @@ static void begin_sampling(struct collector *collector)
 		name_feed_wait(collector_name_feed(collector),
 			       runtime_finder_progress(collector->runtimes),
 			       clock_monotonic() + NS_PER_S);
-	if (programs_refresh_iterator(sampler_programs(collector->sampler), &err) < 0)
-		log_warning(collector->log, "threads that are already waiting may lack frames: %s",
-			    err.message);
+	prepare_for_sleepers(collector);
 	if (collector->prober)
 		prober_start(collector->prober,
 			     collector->options->delay_ns ? NULL : collector->options->command,
