@@ -155,8 +155,7 @@ static __always_inline bool is_target(struct task_struct *task)
 	return !config.ignored_pid || task_pid(task) != config.ignored_pid;
 }
 
-/* Raw tracepoints, here and in watch.h: for a BTF one, libbpf would parse all the kernel's types.
- */
+/* Raw tracepoints, here and in watch.h, spare a CPU profile the search for BTF ones' IDs. */
 SEC("raw_tp/sched_process_fork")
 int on_fork(__u64 *args)
 {

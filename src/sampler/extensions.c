@@ -13,9 +13,14 @@
 #include "machine/checks.h"
 #include "runtime.h"
 
+/* The programs of bpf/extensions.h. */
+#define SIDE_STACK "late_side_stack"
+#define TABLE_WALK "late_table_walk"
+
 struct extensions {
 	const struct sampler_plan *plan;
 	struct bpf_object *base;
+	struct table_maps *table_maps;
 	int types;
 	const struct log *log;
 	pthread_t thread;
@@ -40,9 +45,10 @@ static const struct caller {
 };
 
 struct extensions *extensions_create(const struct sampler_plan *plan, struct bpf_object *base,
-				     int types, const struct log *log)
+				     struct table_maps *table_maps, int types,
+				     const struct log *log)
 {
-	return xmemdup(&(struct extensions){ plan, base, types, log,
+	return xmemdup(&(struct extensions){ plan, base, table_maps, types, log,
 					     .side_stack_lock = PTHREAD_MUTEX_INITIALIZER,
 					     .table_walk_lock = PTHREAD_MUTEX_INITIALIZER,
 					     .steps = plan->first.runtimes,
@@ -63,9 +69,9 @@ DEFINE_AUTO_PTR(bpf_object, bpf_object__close)
 static struct bpf_object *open_copy(const struct extensions *extensions, unsigned runtimes,
 				    const char *name, struct error *err)
 {
-	struct bpf_object *copy =
-		objects_open(extensions->plan, (struct object_parts){ .runtimes = runtimes },
-			     extensions->types, err);
+	const struct object_parts parts = { runtimes,
+					    .lacks_table_maps = strcmp(name, TABLE_WALK) != 0 };
+	struct bpf_object *copy = objects_open(extensions->plan, parts, extensions->types, err);
 	struct bpf_map *map, *original = NULL;
 	struct bpf_program *program;
 
@@ -74,10 +80,14 @@ static struct bpf_object *open_copy(const struct extensions *extensions, unsigne
 	bpf_object__for_each_program(program, copy)
 		bpf_program__set_autoload(program, strcmp(bpf_program__name(program), name) == 0);
 	bpf_object__for_each_map(map, copy) {
+		int fd;
+
 		original = bpf_object__next_map(extensions->base, original);
 		if (!bpf_map__autocreate(map) ||
-		    map == bpf_object__find_map_by_name(copy, ".rodata") ||
-		    bpf_map__reuse_fd(map, bpf_map__fd(original)) == 0)
+		    map == bpf_object__find_map_by_name(copy, ".rodata"))
+			continue;
+		fd = table_maps_fd(extensions->table_maps, original);
+		if (fd >= 0 && bpf_map__reuse_fd(map, fd) == 0)
 			continue;
 		machine_explain_bpf(err, errno, "cannot share the BPF maps");
 		bpf_object__close(copy);
@@ -100,7 +110,7 @@ static int make_like(struct bpf_program *program, const struct bpf_program *call
 static int load_for(const struct extensions *extensions, const struct caller *caller, uint32_t key,
 		    unsigned runtimes, struct error *err)
 {
-	const char *name = key == EXTENSION_SIDE_STACK ? "late_side_stack" : "late_table_walk";
+	const char *name = key == EXTENSION_SIDE_STACK ? SIDE_STACK : TABLE_WALK;
 	AUTO_PTR(bpf_object) struct bpf_object *copy = open_copy(extensions, runtimes, name, err);
 	struct bpf_program *program = copy ? bpf_object__find_program_by_name(copy, name) : NULL;
 

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "sampler/objects.h"
+#include "sampler/table_maps.h"
 
 struct extensions;
 
-/* `base` is the loaded object, and `types` its file of types. Both must outlive the result. */
+/* `base` is the loaded object, and `types` its file of types. All must outlive the result. */
 struct extensions *extensions_create(const struct sampler_plan *plan, struct bpf_object *base,
-				     int types, const struct log *log);
+				     struct table_maps *table_maps, int types,
+				     const struct log *log);
 void extensions_destroy(struct extensions *extensions);
 
 /* These two wait for the verifier. Only the first call for a runtime does anything, or can fail. */

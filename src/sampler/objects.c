@@ -12,6 +12,7 @@
 #include "machine/checks.h"
 #include "sampler/attach_points.h"
 #include "sampler/pruning.h"
+#include "sampler/table_maps.h"
 
 EMBED(modern_object, MODERN_OBJECT);
 EMBED(legacy_object, LEGACY_OBJECT);
@@ -60,6 +61,16 @@ static void set_constant(struct bpf_object *object, const char *name, const void
 	memcpy(section + objects_variable_offset(object, ".rodata", name), value, size);
 }
 
+static bool needs_map(const struct sampler_plan *plan, struct object_parts parts,
+		      const struct bpf_map *map)
+{
+	if (text_starts_with(bpf_map__name(map), "heap_"))
+		return plan->heap.mode;
+	if (text_starts_with(bpf_map__name(map), "lock_"))
+		return plan->mode == SAMPLING_LOCKS;
+	return !parts.lacks_table_maps || !table_maps_include(map);
+}
+
 struct bpf_object *objects_open(const struct sampler_plan *plan, struct object_parts parts,
 				int types, struct error *err)
 {
@@ -88,9 +99,7 @@ struct bpf_object *objects_open(const struct sampler_plan *plan, struct object_p
 	if (plan->heap.mode)
 		set_constant(object, "heap_config", &plan->heap, sizeof(plan->heap));
 	bpf_object__for_each_map(map, object) {
-		if (!plan->heap.mode && text_starts_with(bpf_map__name(map), "heap_"))
-			bpf_map__set_autocreate(map, false);
-		if (plan->mode != SAMPLING_LOCKS && strcmp(bpf_map__name(map), "lock_queues") == 0)
+		if (!needs_map(plan, parts, map))
 			bpf_map__set_autocreate(map, false);
 	}
 	return object;

@@ -439,6 +439,7 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 	/* Samples are deferred until the walk is there. Only at a known, modest rate do all fit. */
 	first->lacks_table_walk =
 		has_tables && plan->frequency && plan->frequency * cpus <= MODEST_RATE;
+	first->lacks_table_maps = first->lacks_table_walk && plan->mode == SAMPLING_EVENT;
 	if (later & SIDE_STACK_RUNTIMES)
 		first->hooks |= 1 << EXTENSION_SIDE_STACK;
 	if (first->lacks_table_walk || (has_tables && later))

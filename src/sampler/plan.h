@@ -40,11 +40,12 @@ struct map_sizes {
 	uint32_t cpus; /* possible ones */
 };
 
-/* What one copy of the BPF object is built with. struct sampler_config explains each. */
+/* What one copy of the BPF object is built with. struct sampler_config explains the first three. */
 struct object_parts {
 	unsigned runtimes;
 	unsigned hooks;
 	bool lacks_table_walk;
+	bool lacks_table_maps; /* no program has the walk, so its maps can wait too */
 };
 
 /* When the program for threads that are already waiting is loaded. */

@@ -25,6 +25,7 @@ struct programs {
 	const struct sampler_plan *plan;
 	struct bpf_object *object;
 	int types; /* the kernel's, as a file */
+	struct table_maps *table_maps;
 	struct extensions *extensions;
 	volatile struct sampler_control *control;
 	struct bpf_program *event_program;
@@ -248,6 +249,7 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 	int result;
 
 	programs->plan = plan;
+	programs->table_maps = table_maps_create();
 	programs->iterator = programs->target_iterator = programs->heap_iterator = -1;
 	programs->iterator_runtimes = plan->first.runtimes;
 	libbpf_log = log;
@@ -259,7 +261,8 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 		return NULL;
 	}
 	objects_log_verifier_work(programs->object, log);
-	programs->extensions = extensions_create(plan, programs->object, programs->types, log);
+	programs->extensions = extensions_create(plan, programs->object, programs->table_maps,
+						 programs->types, log);
 	return programs;
 }
 
@@ -297,6 +300,7 @@ void programs_destroy(struct programs *programs)
 	cleanup_close(&programs->target_iterator);
 	cleanup_close(&programs->heap_iterator);
 	extensions_destroy(programs->extensions);
+	table_maps_destroy(programs->table_maps);
 	cleanup_close(&programs->types);
 	array_for_each(link, &programs->links)
 		bpf_link__destroy(*link);
@@ -318,11 +322,18 @@ int programs_map_fd(const struct programs *programs, const char *name)
 	return bpf_map__fd(find_map(programs, name));
 }
 
+static size_t array_bytes(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
 void *programs_map_memory(struct programs *programs, const char *name, struct error *err)
 {
 	const struct bpf_map *map = find_map(programs, name);
-	size_t size = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
-	void *address = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	size_t size = array_bytes(map);
+	int fd = table_maps_fd(programs->table_maps, map);
+	void *address =
+		fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (address == MAP_FAILED) {
 		machine_explain_bpf(err, errno, "cannot map the BPF programs' memory");
@@ -378,11 +389,12 @@ uint64_t programs_map_bytes(const struct programs *programs)
 
 	/* Before Linux 6.4 the kernel's figure leaves a ring's memory out. */
 	bpf_object__for_each_map(map, programs->object) {
-		if (!bpf_map__autocreate(map))
-			continue;
-		total += bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF
-				 ? bpf_map__max_entries(map)
-				 : fd_figure(bpf_map__fd(map), "memlock:");
+		if (bpf_map__autocreate(map))
+			total += bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF
+					 ? bpf_map__max_entries(map)
+					 : fd_figure(bpf_map__fd(map), "memlock:");
+		else if (table_maps_include(map))
+			total += array_bytes(map);
 	}
 	return total;
 }

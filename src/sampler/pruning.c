@@ -41,6 +41,7 @@ static bool is_unneeded(const char *function, const struct sampler_config *confi
 		{ "tables_walk", config->user_stack == USER_STACK_TABLES },
 		{ "defer_current", config->user_stack >= USER_STACK_COPY },
 		{ "side_stack_capture_current", config->runtimes & SIDE_STACK_RUNTIMES },
+		{ "scratch_claim", config->scratch_slots != 1 },
 		{ "namespace_pid", config->pid_namespace },
 		{ "namespace_tid", config->pid_namespace },
 		{ "capture_chain", config->user_stack < USER_STACK_COPY },

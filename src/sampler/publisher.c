@@ -18,10 +18,12 @@ struct directory {
 };
 
 struct publisher {
-	struct extensions *extensions;
+	struct programs *programs;
+	const struct log *log;
 	uint32_t slots; /* in each of the next two */
 	struct watch *watches;
-	struct publication *publications; /* NULL for a plan without tables */
+	struct publication *publications; /* NULL unless the tables' maps are open */
+	bool tables_are_due;		  /* their maps are to be made at the first publication */
 	struct unwind_rule *rules;
 	size_t rule_count;
 	struct address_rule_entry *address_rules;
@@ -35,30 +37,49 @@ struct publisher {
 	uint64_t pages_evicted;
 };
 
+static int open_tables(struct publisher *publisher, struct error *err)
+{
+	struct programs *programs = publisher->programs;
+
+	publisher->rules = programs_map_memory(programs, "rules", err);
+	publisher->arena = programs_map_memory(programs, "arena", err);
+	publisher->address_rules = programs_map_memory(programs, "address_rules", err);
+	if (publisher->rules && publisher->arena && publisher->address_rules)
+		publisher->publications = programs_map_memory(programs, "publications", err);
+	return publisher->publications ? 0 : -1;
+}
+
 struct publisher *publisher_create(const struct sampler_plan *plan, struct programs *programs,
-				   struct error *err)
+				   const struct log *log, struct error *err)
 {
 	struct publisher publisher = {
-		.extensions = programs_extensions(programs),
+		.programs = programs,
+		.log = log,
 		.slots = plan->config.process_slots,
 		.watches = programs_map_memory(programs, "watches", err),
 		.stack_links = programs_map_memory(programs, "stack_links", err),
+		.tables_are_due = plan->first.lacks_table_maps,
 		.cells = plan->sizes.arena_cells,
 		.used = FIRST_CELL,
 		.directories = TABLE_OF(struct directory, file),
 	};
 
-	if (plan->config.user_stack == USER_STACK_TABLES) {
-		publisher.publications = programs_map_memory(programs, "publications", err);
-		publisher.rules = programs_map_memory(programs, "rules", err);
-		publisher.arena = programs_map_memory(programs, "arena", err);
-		publisher.address_rules = programs_map_memory(programs, "address_rules", err);
-		if (!publisher.address_rules || !publisher.publications || !publisher.rules ||
-		    !publisher.arena)
-			return NULL;
-	}
-	return publisher.watches && publisher.stack_links ? xmemdup(&publisher, sizeof(publisher))
-							  : NULL;
+	if (!publisher.watches || !publisher.stack_links ||
+	    (plan->config.user_stack == USER_STACK_TABLES && !publisher.tables_are_due &&
+	     open_tables(&publisher, err) < 0))
+		return NULL;
+	return xmemdup(&publisher, sizeof(publisher));
+}
+
+bool publisher_has_tables(struct publisher *publisher)
+{
+	struct error err;
+
+	if (publisher->tables_are_due && open_tables(publisher, &err) < 0)
+		log_warning(publisher->log, "every stack is copied out to be unwound: %s",
+			    err.message);
+	publisher->tables_are_due = false;
+	return publisher->publications;
 }
 
 void publisher_destroy(struct publisher *publisher)
@@ -242,7 +263,7 @@ void publisher_add_process(struct publisher *publisher, const struct count_key *
 	first = write_mappings(publisher, process->mappings.items, count);
 	if (!first)
 		return;
-	extensions_want_table_walk(publisher->extensions);
+	extensions_want_table_walk(programs_extensions(publisher->programs));
 	slot = choose_slot(publisher, key->pid);
 	withdraw(slot);
 	*slot = (struct publication){

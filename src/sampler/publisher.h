@@ -38,7 +38,7 @@ struct published_process {
 struct publisher;
 
 struct publisher *publisher_create(const struct sampler_plan *plan, struct programs *programs,
-				   struct error *err);
+				   const struct log *log, struct error *err);
 void publisher_destroy(struct publisher *publisher);
 
 /* Keeps the process's samples from now on apart from those so far. */
@@ -58,7 +58,8 @@ void publisher_announce_all(struct publisher *publisher);
 void publisher_note_claims(struct publisher *publisher, pid_t pid);
 uint32_t publisher_claims(const struct publisher *publisher, pid_t pid);
 
-/* The rest needs a plan with tables. */
+/* Makes their maps if those were put off. The calls that follow need it to have returned true. */
+bool publisher_has_tables(struct publisher *publisher);
 
 /* Whether a sample with this key would find a publication, and one from `since` or later. */
 bool publisher_has_process(const struct publisher *publisher, const struct count_key *key,

@@ -63,7 +63,7 @@ static int open_parts(struct sampler *sampler, const struct sampler_request *req
 	    ring_init(&sampler->ring, sampler->programs, "ring", plan->sizes.ring_bytes, err) < 0)
 		return -1;
 	sampler->drain = drain_create(plan, sampler->programs, err);
-	sampler->publisher = publisher_create(plan, sampler->programs, err);
+	sampler->publisher = publisher_create(plan, sampler->programs, log, err);
 	sampler->sideband = sideband_create(plan->sizes.cpus, err);
 	if (!sampler->drain || !sampler->publisher || !sampler->sideband)
 		return -1;

@@ -195,8 +195,9 @@ static void publish(struct deferred *deferred, struct process *process, struct m
 	bool keeps_own_time = key->generation == moment->time;
 	struct code_location wanted;
 
-	if (deferred->config->user_stack != USER_STACK_TABLES || process->ended || keeps_own_time ||
-	    ++process->deferred_samples < SAMPLES_BEFORE_PUBLISHING)
+	if (process->ended || keeps_own_time ||
+	    ++process->deferred_samples < SAMPLES_BEFORE_PUBLISHING ||
+	    !publisher_has_tables(deferred->publisher))
 		return;
 	array_for_each(frame, &stack->user)
 		upload_page(deferred, frame->binary, frame->offset);
