@@ -1,11 +1,14 @@
 """What the core owes to every language runtime."""
 
+import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from support.needs import need_program
 from support.product import BINARY, Folded, bpfflame, record
 from support.pythons import EVAL, STEADY, SYSTEM, calling, python_frames, start_script
 from support.workloads import build
@@ -58,7 +61,9 @@ def verified_at_start(log):
     (["--", "env", "true"], 6100),
     (["--no-runtime", "all", "--", "env", "true"], 2400),
     (["--unwind", "fp", "--no-runtime", "all", "--", "true"], 2400),
-], ids=["native", "python", "launcher", "no-runtime", "fp"])
+    (["--off-cpu", "-d", "1ms", "--comm", "no-such-name"], 12200),
+    (["--wall", "-d", "1ms", "--comm", "no-such-name"], 19200),
+], ids=["native", "python", "launcher", "no-runtime", "fp", "off-cpu", "wall"])
 def test_the_verifier_has_little_to_do(flags, most):
     log = bpfflame("-v", "-f", *flags, code=None).stderr
 
@@ -108,9 +113,38 @@ def test_a_sleeper_has_its_frames_though_its_runtime_was_not_expected(processes,
     assert profile.share(calling("nap")) == 100, profile
 
 
+@pytest.mark.parametrize("limit", [256, 128])
+def test_sleepers_that_are_chosen_by_name_have_their_runtimes_frames(processes, tmp_path, limit):
+    """With few descriptors to spare, nothing is left to be loaded later."""
+    name = f"nap-{os.getpid()}"
+    for language, file, script in [
+        (SYSTEM.path, "nap.py",
+         "import time\ndef nap(): print('ready', flush=True); time.sleep(600)\nnap()"),
+        (need_program("perl"), "doze.pl", '$| = 1; sub doze { print "ready\\n"; sleep 600 } doze()'),
+    ]:
+        folder = tmp_path / Path(language).name
+        folder.mkdir()
+        (folder / file).write_text(script)
+        (folder / name).symlink_to(language)
+        start_script(processes, folder / name, folder / file)
+    profile = record("--off-cpu", "-d", "50ms", "--comm", name,
+                     prefix=["prlimit", f"--nofile={limit}"])
+
+    assert profile.share(calling("nap")) > 40, profile
+    assert profile.share(lambda stack: "main::doze" in ";".join(stack)) > 40, profile
+    assert "warning" not in profile.stderr
+
+
 def test_the_walk_by_tables_is_loaded_only_once_a_process_is_published(processes):
     idle = processes.start("sleep", 600)
     unused = bpfflame("-v", "-f", "-d", "50ms", "-p", idle.pid, code=None).stderr
     used = record("-v", "-F", 499, "--no-runtime", "all", "--", build("spin.c"), 300).stderr
 
     assert "late_table_walk" not in unused and used.count("late_table_walk") == 1, (unused, used)
+
+
+def test_a_wall_profile_adds_the_walk_by_tables_to_its_timer_alone():
+    profile = record("-v", "--wall", "-F", 499, "--", build("spin.c"), 1000)
+
+    assert profile.stderr.count("late_table_walk") == 1, profile.stderr
+    assert in_kernel(profile) > 50, profile.stats

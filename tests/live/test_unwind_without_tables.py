@@ -35,8 +35,10 @@ SCENES = {
 
 def run_scene(scene, mode):
     program = build("bare_code.c", "-fno-omit-frame-pointer")
+    # Its samples are cut until one has been unwound, which takes as long as the machine likes.
+    milliseconds = 1000 if scene == "switched_when_deep" else 200
     return record("-F", 499, "-U", "--no-inline", "--ring-size", "64M", "--unwind", mode,
-                  "--", program, scene, 200)
+                  "--", program, scene, milliseconds)
 
 
 def for_a_second(*command):

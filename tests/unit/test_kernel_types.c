@@ -20,7 +20,7 @@ static struct btf *make_kernel(void)
 	return btf;
 }
 
-static void trim(const void *kernel, size_t size, struct writer *out)
+static void trim(const void *kernel, size_t size, kernel_name_list *names, struct writer *out)
 {
 	struct btf *ours = btf__new_empty();
 	int number = btf__add_int(ours, "int", 4, BTF_INT_SIGNED);
@@ -28,7 +28,7 @@ static void trim(const void *kernel, size_t size, struct writer *out)
 	btf__add_struct(ours, "task", 8);
 	btf__add_field(ours, "pid", number, 0, 0);
 	btf__add_field(ours, "mm", number, 32, 0);
-	kernel_types_trim(kernel, size, ours, NULL, out);
+	kernel_types_trim(kernel, size, ours, names, out);
 	btf__free(ours);
 }
 
@@ -40,7 +40,7 @@ TEST(the_members_that_we_read_keep_their_places_and_the_rest_goes)
 	uint32_t size;
 	const void *raw = btf__raw_data(kernel, &size);
 
-	trim(raw, size, &out);
+	trim(raw, size, NULL, &out);
 	trimmed = btf__new(out.data, out.len);
 	assert_non_null(trimmed);
 	assert_true(btf__find_by_name(trimmed, "big") < 0);
@@ -65,9 +65,31 @@ TEST(btf_with_an_unknown_kind_is_passed_on_whole)
 	AUTO_FREE char *future = memcpy(malloc(size), raw, size);
 
 	((struct btf_type *)(future + ((struct btf_header *)future)->hdr_len))->info = 31 << 24;
-	trim(future, size, &out);
+	trim(future, size, NULL, &out);
 	assert_int_equal(out.len, size);
 	assert_memory_equal(out.data, future, size);
+	btf__free(kernel);
+}
+
+TEST(an_id_is_found_by_both_name_and_kind)
+{
+	AUTO(writer_deinit) struct writer out = { 0 };
+	AUTO_ARRAY kernel_name_list names = { 0 };
+	struct btf *kernel = make_kernel();
+	const void *raw;
+	uint32_t size;
+	int function;
+
+	btf__add_typedef(kernel, "task", 1);
+	function = btf__add_func(kernel, "task", BTF_FUNC_STATIC, btf__add_func_proto(kernel, 0));
+	raw = btf__raw_data(kernel, &size);
+	array_push(&names, (struct kernel_name){ "task", BTF_KIND_FUNC, 0 });
+	array_push(&names, (struct kernel_name){ "pid_t", BTF_KIND_TYPEDEF, 0 });
+	array_push(&names, (struct kernel_name){ "pid", BTF_KIND_TYPEDEF, 0 });
+	trim(raw, size, &names, &out);
+	assert_int_equal(names.items[0].id, function);
+	assert_int_equal(names.items[1].id, btf__find_by_name(kernel, "pid_t"));
+	assert_int_equal(names.items[2].id, 0);
 	btf__free(kernel);
 }
 
@@ -75,6 +97,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_members_that_we_read_keep_their_places_and_the_rest_goes),
+		cmocka_unit_test(an_id_is_found_by_both_name_and_kind),
 		cmocka_unit_test(btf_with_an_unknown_kind_is_passed_on_whole),
 	};
 

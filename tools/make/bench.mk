@@ -1,6 +1,7 @@
 # `sudo make bench` measures bpfflame beside its peers; docs/performance.md explains the figures.
 # It installs the peers that Debian lacks under $(PEERS), and needs cargo, micromamba and Maven.
 # `sudo make bench-opentelemetry OTEL_PROFILER=FILE` needs a binary of otelcol-ebpf-profiler.
+# `sudo make bench-startup BASELINE=FILE` needs a binary of an earlier bpfflame.
 # `sudo make stress` runs the tests of hard conditions, with the profiler stopped for half a minute.
 
 PEERS := $(abspath $(BUILD))/peers
@@ -9,7 +10,7 @@ PY_SPY := $(PEERS)/samplers/bin/py-spy
 ASYNC_PROFILER := $(PEERS)/async-profiler/linux-$(ARCH:x86=x64)/libasyncProfiler.so
 
 .PHONY: bench bench-sampling bench-interpreters bench-peers bench-files stress
-.PHONY: bench-slowdown bench-many-cpus bench-opentelemetry
+.PHONY: bench-slowdown bench-many-cpus bench-opentelemetry bench-startup
 bench:
 	$(Q)$(MAKE) --no-print-directory -j1 -k bench-sampling bench-interpreters bench-peers \
 		bench-slowdown bench-files bench-agent bench-viewer bench-many-cpus \
@@ -21,6 +22,9 @@ bench-sampling bench-interpreters bench-slowdown: bench-%: $(BUILD)/bpfflame
 bench-peers: $(BUILD)/bpfflame $(PY_SPY) $(ASYNC_PROFILER)
 	$(PYTHON) -m tools.bench.peers --binary $< --programs $(dir $(PY_SPY)) \
 		--async-profiler $(ASYNC_PROFILER)
+
+bench-startup: $(BUILD)/bpfflame
+	$(PYTHON) -m tools.bench.startup --binary $< --baseline $(or $(BASELINE),$(error set BASELINE))
 
 bench-many-cpus: $(BUILD)/bpfflame
 	$(PYTHON) -m tools.bench.many_cpus --binary $<
