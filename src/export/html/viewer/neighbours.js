@@ -4,7 +4,7 @@ import { describeChange } from "./change.js";
 import { changeCell, shareCell } from "./columns.js";
 import { byId, make } from "./dom.js";
 import { functionRow, makeOneTabStop } from "./rows.js";
-import { sumNeighbours } from "./stats.js";
+import { indexFrames, sumNeighbours } from "./stats.js";
 import { describeOrigin } from "./tooltip.js";
 
 /** @typedef {import("./main.js").App} App */
@@ -35,6 +35,11 @@ function listNeighbours(app, id, found) {
 export function updateNeighbours(app) {
   const { selected, functionStacks, tree, weights } = app.view;
   const func = app.profile.functions[selected];
+  const stacks = functionStacks();
+  // Made before anything is selected, so that the first zoom need not wait for it.
+  const index = app.cached("frame index", [stacks], () =>
+    indexFrames(stacks, app.profile.functions.length),
+  );
   byId("selection").hidden = !selected;
   if (!selected) return;
   byId("selected-name").textContent = func.name;
@@ -45,14 +50,7 @@ export function updateNeighbours(app) {
       make("button", { title: `${label}: ${hint} (${key})`, onclick: run }, label),
     ),
   );
-  const count = app.profile.functions.length;
-  const { callers, callees } = sumNeighbours(
-    functionStacks(),
-    tree.order,
-    weights,
-    selected,
-    count,
-  );
+  const { callers, callees } = sumNeighbours(index, tree.order, weights, selected);
   listNeighbours(app, "callers", callers);
   listNeighbours(app, "callees", callees);
 }

@@ -66,18 +66,37 @@ function subtractSums(sums, less) {
 }
 
 /**
+ * Where each function is among the stacks' frames: for `fn`, at `places[ends[fn - 1]]` up to
+ * `places[ends[fn]]`, in rising order.
+ * @typedef {{stacks: Stacks, places: Int32Array, ends: Int32Array}} FrameIndex
+ */
+
+/** @param {Stacks} stacks @param {number} functionCount @returns {FrameIndex} */
+export function indexFrames(stacks, functionCount) {
+  const { frames, starts } = stacks;
+  const places = new Int32Array(starts[starts.length - 1]);
+  const counts = new Int32Array(functionCount);
+  for (let at = 0; at < places.length; at++) counts[frames[at]]++;
+  const ends = new Int32Array(functionCount);
+  for (let fn = 1; fn < functionCount; fn++) ends[fn] = ends[fn - 1] + counts[fn - 1];
+  for (let at = 0; at < places.length; at++) places[ends[frames[at]]++] = at;
+  return { stacks, places, ends };
+}
+
+/**
  * The direct callers and callees of `fn`, each heaviest first, as [function, weight]. In a
  * differential profile the weight is the change.
- * @param {Stacks} stacks @param {Int32Array} members The stacks to sum.
- * @param {import("./weights.js").Weights} weights @param {number} fn @param {number} functionCount
+ * @param {FrameIndex} index @param {Int32Array} members The stacks to sum.
+ * @param {import("./weights.js").Weights} weights @param {number} fn
  */
-export function sumNeighbours({ frames, starts }, members, weights, fn, functionCount) {
+export function sumNeighbours({ stacks, places, ends }, members, weights, fn) {
+  const { frames, starts } = stacks;
   const { value, before } = weights;
-  const [callers, callees] = [new Tally(functionCount), new Tally(functionCount)];
+  const [callers, callees] = [new Tally(ends.length), new Tally(ends.length)];
   const isMember = new Uint8Array(starts.length);
   for (let i = 0; i < members.length; i++) isMember[members[i]] = 1;
-  // The browser searches all the stacks at once several times faster than a loop over each would.
-  for (let at = frames.indexOf(fn), stack = 0; at >= 0; at = frames.indexOf(fn, at + 1)) {
+  for (let i = ends[fn - 1], stack = 0; i < ends[fn]; i++) {
+    const at = places[i];
     while (starts[stack + 1] <= at) stack++;
     if (!isMember[stack]) continue;
     const weight = before ? changeOf(weights, before[stack], value[stack]) : value[stack];
