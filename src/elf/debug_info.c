@@ -403,6 +403,9 @@ static const struct unit_function *choose_function(struct debug_info *info, stru
 	size_t best_place = SIZE_MAX;
 
 	best = functions;
+	/* In assembly they are one function's aliases, and the line program is slow to reach. */
+	if (unit_number(unit, &unit->root, DW_AT_language) == DW_LANG_Mips_Assembler)
+		return best;
 	for (size_t i = 0; count > 1 && i < MIN(count, MAX_FOLDED_FUNCTIONS); i++) {
 		const struct line_sequence *sequence;
 

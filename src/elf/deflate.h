@@ -1,5 +1,4 @@
-/* Unpacks a deflate stream, forwards only. ISA-L is twice as fast as zlib, where it is installed.
- */
+/* Unpacks a deflate stream, forwards only. ISA-L, where installed, is twice as fast as zlib. */
 #pragma once
 
 #include <stdbool.h>

@@ -15,7 +15,7 @@ enum {
 	HEADER_SIZE = 2,
 	INPUT_SIZE = 64 << 10,
 	BLOCK_SIZE = 64 << 10,
-	LONG_STREAM = 512 << 10,
+	LONG_STREAM = 128 << 10,
 	SLOW_STREAM = 16 << 20, /* takes tens of milliseconds to unpack */
 	MIN_CHECKPOINT_BLOCKS = 4,
 	MAX_CHECKPOINTS = 32,

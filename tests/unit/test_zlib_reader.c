@@ -8,7 +8,7 @@
 #include "elf/zlib_reader.h"
 
 /* The longer goes to ISA-L where that is installed, and has several checkpoints. */
-static const size_t sizes[] = { 200000, 3000000 };
+static const size_t sizes[] = { 100000, 3000000 };
 
 struct packed {
 	uint8_t *content;
