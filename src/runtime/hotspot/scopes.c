@@ -5,13 +5,13 @@
  */
 #include "runtime/hotspot/scopes.h"
 
+#include "process/memory_blocks.h"
 #include "runtime/hotspot/numbers.h"
 
 enum {
 	MAX_ROWS_SIZE = 4 << 20,
 	/* Three numbers. */
 	SCOPE_SIZE = 15,
-	WINDOW_SIZE = 1024,
 };
 
 /* A copy of an nmethod's fields, after that of its block in the code heap. */
@@ -25,24 +25,13 @@ struct tables {
 	uint64_t rows, rows_end, scopes, metadata;
 };
 
-/* A chain's scopes lie close together, and so do its methods. A read costs more than its bytes. */
-struct window {
-	uint64_t address;
-	uint8_t bytes[WINDOW_SIZE];
-};
-
-static void read_through(struct window *window, struct jvm_reader *reader, uint64_t address,
-			 void *to, size_t size)
+/* A chain's scopes lie close together, and so do its methods. */
+static void read_nearby(struct memory_blocks *blocks, struct jvm_reader *reader, uint64_t address,
+			void *to, size_t size)
 {
-	const size_t offset = address % WINDOW_SIZE;
-
-	if (offset + size > WINDOW_SIZE || address < WINDOW_SIZE) {
-		jvm_read(reader, address, to, size);
-		return;
-	}
-	if (window->address != address - offset)
-		jvm_read(reader, window->address = address - offset, window->bytes, WINDOW_SIZE);
-	memcpy(to, window->bytes + offset, size);
+	reader->failed |= !memory_blocks_read(blocks, reader->memory, address, to, size);
+	if (reader->failed)
+		memset(to, 0, size);
 }
 
 static uint64_t field(const uint8_t *object, size_t offset, size_t size)
@@ -139,7 +128,7 @@ size_t hotspot_read_scopes(struct jvm_reader *reader, const struct hotspot_struc
 			   const struct hotspot_record *record, struct hotspot_scope *scopes)
 {
 	struct header header;
-	struct window stream, methods;
+	struct memory_blocks blocks;
 	struct tables tables;
 	size_t count = 0;
 	uint64_t method;
@@ -147,7 +136,7 @@ size_t hotspot_read_scopes(struct jvm_reader *reader, const struct hotspot_struc
 	if (!read_header(reader, structs, record, &header))
 		return 0;
 	method = field(header.nmethod, structs->nmethod_method, 8);
-	stream.address = methods.address = 0;
+	memory_blocks_clear(&blocks);
 	tables = find_tables(structs, header.nmethod, record->address);
 	for (uint32_t scope = find_scope(reader, structs, &tables, record->position); scope;) {
 		uint8_t bytes[SCOPE_SIZE];
@@ -156,13 +145,13 @@ size_t hotspot_read_scopes(struct jvm_reader *reader, const struct hotspot_struc
 
 		if (count == HOTSPOT_MAX_SCOPES)
 			return 0;
-		read_through(&stream, reader, tables.scopes + scope, bytes, sizeof(bytes));
+		read_nearby(&blocks, reader, tables.scopes + scope, bytes, sizeof(bytes));
 		scope = hotspot_read_number(&in, structs->major);
 		/* The index and the bytecode are both stored plus one. */
 		index = hotspot_read_number(&in, structs->major) - 1;
 		if (scope)
-			read_through(&methods, reader, tables.metadata + index * 8, &inlined,
-				     sizeof(inlined));
+			read_nearby(&blocks, reader, tables.metadata + index * 8, &inlined,
+				    sizeof(inlined));
 		scopes[count++] = (struct hotspot_scope){
 			scope ? inlined : method,
 			hotspot_read_number(&in, structs->major) - 1,

@@ -32,26 +32,9 @@ enum {
 	STRING_SECOND = 24,
 };
 
-void v8_forget_reads(struct v8_heap *heap)
-{
-	memset(heap->block_addresses, 0, sizeof(heap->block_addresses));
-}
-
 bool v8_read(struct v8_heap *heap, uint64_t address, void *to, size_t size)
 {
-	const size_t offset = address % V8_BLOCK_SIZE, slot = address / V8_BLOCK_SIZE % V8_BLOCKS;
-
-	if (size > V8_BLOCK_SIZE - offset || address < V8_BLOCK_SIZE)
-		return process_memory_read(&heap->memory, address, to, size);
-	if (heap->block_addresses[slot] != address - offset) {
-		heap->block_addresses[slot] = 0;
-		if (!process_memory_read(&heap->memory, address - offset, heap->blocks[slot],
-					 V8_BLOCK_SIZE))
-			return false;
-		heap->block_addresses[slot] = address - offset;
-	}
-	memcpy(to, heap->blocks[slot] + offset, size);
-	return true;
+	return memory_blocks_read(&heap->blocks, &heap->memory, address, to, size);
 }
 
 uint64_t v8_word(const struct v8_object *object, size_t offset)

@@ -5,13 +5,11 @@
 #pragma once
 
 #include "base/writer.h"
-#include "process/memory.h"
+#include "process/memory_blocks.h"
 #include "runtime/v8/layout.h"
 
 #define V8_OBJECT_SIZE 80
 #define V8_KNOWN_MAPS 127
-#define V8_BLOCKS 13
-#define V8_BLOCK_SIZE 2048
 /* Every kind of array has its length at 8, and its items here. */
 #define V8_ARRAY_ITEMS 16
 
@@ -21,9 +19,7 @@ struct v8_heap {
 	/* The size of each bytecode instruction, for each of three widths. It may be empty. */
 	uint8_t opcode_sizes[V8_OPCODE_WIDTHS * UINT8_MAX];
 	size_t opcode_count;
-	/* A read costs much the same whatever its size, and related objects lie close together. */
-	uint64_t block_addresses[V8_BLOCKS];
-	uint8_t blocks[V8_BLOCKS][V8_BLOCK_SIZE];
+	struct memory_blocks blocks;
 	struct v8_known_map {
 		uint64_t map;
 		uint16_t type;
@@ -37,9 +33,8 @@ struct v8_object {
 	uint8_t bytes[V8_OBJECT_SIZE];
 };
 
-/* Reads through a cache, which must be emptied before each new question. */
+/* Reads through `blocks`, which must be cleared before each new question. */
 bool v8_read(struct v8_heap *heap, uint64_t address, void *to, size_t size);
-void v8_forget_reads(struct v8_heap *heap);
 /* The instance type of the objects that have this map. */
 bool v8_read_type(struct v8_heap *heap, uint64_t map, uint16_t *type);
 /* Follows a strong or weak pointer, also to where the collector has just moved the object. */

@@ -239,7 +239,7 @@ bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record,
 	struct site site = { heap, &reader->lines, record, out,
 			     .wants_start_lines = reader->wants_start_lines };
 
-	v8_forget_reads(heap);
+	memory_blocks_clear(&heap->blocks);
 	site.has_function =
 		v8_load_as(heap, record->shared, heap->layout->types.shared, &site.shared) &&
 		v8_function_identity(heap, &site.shared) == record->identity;
