@@ -26,7 +26,8 @@ static __always_inline bool is_selected(enum selector_kind kind, __u64 id)
 	return has_selector(&(struct selector){ .id = id, .kind = kind });
 }
 
-/* The kernel's cgroup helpers know v2 only. A css_set has a link to its cgroup in each hierarchy.
+/*
+ * The kernel's cgroup helpers know v2 only. A css_set has a link to its cgroup in each hierarchy.
  */
 static __always_inline struct cgroup *cgroup_in_hierarchy(struct css_set *set, __u32 hierarchy)
 {

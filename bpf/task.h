@@ -23,7 +23,8 @@
 #define LOWEST_ADDRESS (64 << 10)
 #define HIGHEST_ADDRESS (1ULL << 48)
 
-/* Whose memory to read: NULL for the current task. Only a program that may sleep can name another.
+/*
+ * Whose memory to read: NULL for the current task. Only a program that may sleep can name another.
  */
 typedef struct task_struct remote_task;
 

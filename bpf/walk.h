@@ -197,7 +197,8 @@ WALK_INLINE bool walk_is_coroutine_entry(const struct walk *walk, __u64 pc, __u6
 WALK_INLINE enum unwind_outcome walk_enter(struct walk *walk, __u64 pc, __u64 sp, bool interrupted)
 {
 	pc &= walk->code_mask;
-	/* By a rule, zero is like any address that is no code: user space looks for a better rule.
+	/*
+	 * By a rule, zero is like any address that is no code: user space looks for a better rule.
 	 */
 	if (!pc && walk->guessed)
 		return UNWIND_CHAIN_END;

@@ -106,7 +106,8 @@ struct runtime_directory {
 struct runtime_memory {
 	__u64 sent[RUNTIME_SENT_BUCKETS][RUNTIME_SENT_WAYS]; /* IDs that user space was told of */
 	__u64 hints[RUNTIME_THREAD_HINTS];		     /* by thread ID */
-	/* For bpf/runtime/recall.h. Half of an entry that another CPU is writing fails the check.
+	/*
+	 * For bpf/runtime/recall.h. Half of an entry that another CPU is writing fails the check.
 	 */
 	struct runtime_recalled {
 		__u64 check; /* the key, XOR the ID */

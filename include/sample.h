@@ -85,11 +85,13 @@ struct count_key {
 	__u64 start_time;
 	__u32 exec_id;
 	__u32 pid; /* in our namespace; 0 for a process outside it */
-	/* Differs whenever the mappings may have. Under `by_tables` it is the publication's time.
+	/*
+	 * Differs whenever the mappings may have. Under `by_tables` it is the publication's time.
 	 */
 	__u64 generation;
 	struct stack_id kernel, user, side;
-	/* If not 0, it comes before `user`. Most new stacks differ from an old one in this alone.
+	/*
+	 * If not 0, it comes before `user`. Most new stacks differ from an old one in this alone.
 	 */
 	__u64 leaf;
 	__u64 cgroup_v2, cgroup_v1;

@@ -54,7 +54,8 @@ WALK_INLINE __u64 bounded_size(__u64 size, __u64 capacity)
 #define RUNTIME_FIELD(type, bytes, offset, limit) \
 	(*(const RUNTIME_UNALIGNED(type) *)((const __u8 *)(bytes) + bounded_index(offset, limit)))
 
-/* Reads the process's memory. In a step, read the stack by walk_read() instead: it may be a copy.
+/*
+ * Reads the process's memory. In a step, read the stack by walk_read() instead: it may be a copy.
  */
 WALK_INLINE bool runtime_read(const struct runtime_call *call, void *to, __u32 size, __u64 address)
 {

@@ -5,7 +5,8 @@
 #include "base/writer.h"
 #include "profile/profile.h"
 
-/* Writes the profile as a pprof file, with its nameless frames' addresses packed if memory allows.
+/*
+ * Writes the profile as a pprof file, with its nameless frames' addresses packed if memory allows.
  */
 void nameless_write_profile(const struct profile *profile, struct writer *file);
 

@@ -98,8 +98,10 @@ struct push_round push_pacing_next_round(const struct push_pacing *pacing,
 	round.is_due = true;
 	profile = &queue->profiles.items[round.profile];
 	for (size_t i = 0; i < profile->unsent.len && round.count < pacing->width; i++)
-		/* A lone request is the one that is due first, or a failing one would take every
-		 * turn. */
+		/*
+		 * A lone request is the one that is due first, or a failing one would take every
+		 * turn.
+		 */
 		if (part_due(pacing, &profile->unsent.items[i]) <=
 		    (pacing->width > 1 ? now : round.due))
 			round.parts[round.count++] = i;

@@ -106,7 +106,8 @@ static bool load_runs(struct store_clock *clock, int folder, struct clock_readin
 	if (!saved_boot || !line || !parse_times(line, times, 2))
 		return false;
 	saved = (struct clock_reading){ times[0], times[1] };
-	/* After a reboot, all that is sure is that the last agent stopped before this boot began.
+	/*
+	 * After a reboot, all that is sure is that the last agent stopped before this boot began.
 	 */
 	if (strcmp(boot, saved_boot) != 0)
 		shift = -saved.uptime_ms;

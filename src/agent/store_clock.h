@@ -32,7 +32,8 @@ struct store_clock {
 	int64_t uncounted_ms;
 };
 
-/* Reads what the last agent left in `folder`, and dates those of `entries` that it does not cover.
+/*
+ * Reads what the last agent left in `folder`, and dates those of `entries` that it does not cover.
  */
 void store_clock_load(struct store_clock *clock, int folder, const store_entry_list *entries,
 		      struct clock_reading now);

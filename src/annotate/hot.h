@@ -10,6 +10,7 @@ struct hot_function {
 
 typedef ARRAY(struct hot_function) hot_function_list;
 
-/* Fills the empty list with the functions that have samples: by self and then total, largest first.
+/*
+ * Fills the empty list with the functions that have samples: by self and then total, largest first.
  */
 void hot_functions_list(const struct profile *profile, hot_function_list *list);

@@ -10,7 +10,8 @@ enum {
 	MAX_FILE_SIZE = 32 << 20,
 	MAX_LINE_SIZE = 1000,
 	TAB_WIDTH = 8,
-	/* How far a function's ends are sought, and how many lines are shown if they are not found.
+	/*
+	 * How far a function's ends are sought, and how many lines are shown if they are not found.
 	 */
 	MAX_REACH = 200,
 	CONTEXT_LINES = 3,

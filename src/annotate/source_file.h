@@ -19,7 +19,8 @@ struct source_file {
 int source_file_read(struct source_file *file, int fd, struct error *err);
 void source_file_deinit(struct source_file *file);
 
-/* Printable UTF-8 with its tabs expanded, for the caller to free. Empty if there is no such line.
+/*
+ * Printable UTF-8 with its tabs expanded, for the caller to free. Empty if there is no such line.
  */
 char *source_file_line(const struct source_file *file, uint32_t number);
 

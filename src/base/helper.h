@@ -34,7 +34,8 @@ typedef ssize_t helper_function(const void *request, int fd, void *reply, int *r
 
 struct helper_call {
 	helper_function *run;
-	/* What might not answer, such as a device. While it has a helper stuck, calls fail at once.
+	/*
+	 * What might not answer, such as a device. While it has a helper stuck, calls fail at once.
 	 */
 	uint64_t place;
 	struct helper_user user;

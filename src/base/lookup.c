@@ -30,7 +30,8 @@ static int open_with(int folder, const char *path, int flags, uint64_t resolve)
 	return (int)syscall(SYS_openat2, folder < 0 ? AT_FDCWD : folder, path, &how, sizeof(how));
 }
 
-/* A seccomp filter may answer with any error, but a real openat2() refuses a size of 0 as invalid.
+/*
+ * A seccomp filter may answer with any error, but a real openat2() refuses a size of 0 as invalid.
  */
 static bool is_openat2_blocked(void)
 {

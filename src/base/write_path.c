@@ -139,7 +139,8 @@ static void note_link_owner(struct walk *walk)
 	if (geteuid() != 0)
 		return;
 	if (fstat(place->folder, &folder) == 0) {
-		/* /proc/self is the kernel's, though in a user namespace it seems to be nobody's.
+		/*
+		 * /proc/self is the kernel's, though in a user namespace it seems to be nobody's.
 		 */
 		if (folder.st_ino == PROC_ROOT_INODE && is_in_proc(place->folder))
 			return;

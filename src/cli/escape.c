@@ -59,7 +59,8 @@ static void quit(const struct watch *watch)
 static void *run(void *context)
 {
 	const struct watch *watch = context;
-	/* Only someone who has been warned may lose a profile. A script may just repeat its signal.
+	/*
+	 * Only someone who has been warned may lose a profile. A script may just repeat its signal.
 	 */
 	bool can_warn = isatty(STDERR_FILENO);
 

@@ -26,7 +26,8 @@ static struct short_text amount_text(const struct profile *profile, unsigned val
 struct true_totals regression_measure(const struct profile *before, const struct profile *after)
 {
 	const struct profile *sides[] = { before, after };
-	/* Sample counts depend on the frequency, so use what they stand for, if both files have it.
+	/*
+	 * Sample counts depend on the frequency, so use what they stand for, if both files have it.
 	 */
 	bool weighed = before->value_count > 1 && after->value_count > 1 &&
 		       profile_find_value(after, "samples") == (int)after->shown &&

@@ -14,7 +14,8 @@ struct stat_report {
 	uint64_t user_ns;
 	uint64_t system_ns;
 	bool is_interval;
-	/* Under --repeat the figures are means, with standard errors in percent. Otherwise all 0.
+	/*
+	 * Under --repeat the figures are means, with standard errors in percent. Otherwise all 0.
 	 */
 	uint64_t runs;
 	const double *errors; /* by counter */

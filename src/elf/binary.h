@@ -76,8 +76,10 @@ bool binary_shed_fd(struct binary *binary);
 /* A stand-in for a file that is still being opened. Until it is filled, it is a missing one. */
 struct binary *binary_pending(const char *path);
 bool binary_is_pending(const struct binary *binary);
-/* Ends the wait, and makes it read from `opened`. With NULL it stays missing, and may be filled
- * later. */
+/*
+ * Ends the wait, and makes it read from `opened`. With NULL it stays missing, and may be filled
+ * later.
+ */
 void binary_fill(struct binary *binary, struct binary *opened);
 
 /* Says that no process maps it any more, so caches should let go of it. */

@@ -18,7 +18,8 @@ enum {
 	OPEN_UNITS_MEMORY = 32 << 20,
 	MAX_UNITS_MEMORY = 256 << 20,
 	MAX_NAMES_MEMORY = 8 << 20,
-	/* In a .debug_info this large, a unit is slow to reach, and is kept while others are read.
+	/*
+	 * In a .debug_info this large, a unit is slow to reach, and is kept while others are read.
 	 */
 	LARGE_SECTION = 16 << 20,
 	MAX_RESTS = 3,

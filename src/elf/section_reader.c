@@ -1,4 +1,5 @@
-/* zstd's state cannot be copied as zlib's is, so such a section is unpacked whole when first read.
+/*
+ * zstd's state cannot be copied as zlib's is, so such a section is unpacked whole when first read.
  */
 #include "elf/section_reader.h"
 

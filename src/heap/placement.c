@@ -71,7 +71,8 @@ static bool name_registers(const struct holdings *holdings, union heap_probe *pr
 	return is_found;
 }
 
-/* Moves forward from the start, if there is an emulated instruction that only the start leads to.
+/*
+ * Moves forward from the start, if there is an emulated instruction that only the start leads to.
  */
 static void add_x86_start(const struct function_code *code, union heap_probe probe,
 			  placed_probes *placed)

@@ -86,8 +86,10 @@ static bool starts_in_any_case(struct span text, const char *prefix)
 	return text.size >= strlen(prefix) && strncasecmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
-/* JSON, SVG or HTML, or NULL. A folded stack may start with `{` or `<` too, as in `{{closure}}` and
- * `<module>`. */
+/*
+ * JSON, SVG or HTML, or NULL. A folded stack may start with `{` or `<` too, as in `{{closure}}` and
+ * `<module>`.
+ */
 static const struct import_format *detect_document(struct span head)
 {
 	head = document_skip_blanks(head);

@@ -97,7 +97,8 @@ static uint32_t named_frame(struct importer *importer, struct span symbol, enum 
 		writer_bytes(&name, symbol.data, tag);
 		symbol = span_from(symbol, tag + symbol_tier_size(span_from(symbol, tag)));
 	}
-	/* A script's functions have no parameter list, but a path or a pattern may look like one.
+	/*
+	 * A script's functions have no parameter list, but a path or a pattern may look like one.
 	 */
 	if (!is_javascript && !span_starts(symbol, "py::"))
 		symbol = span_trim_end(symbol_without_parameters(symbol));

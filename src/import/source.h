@@ -14,8 +14,10 @@ struct source {
 	bool failed; /* it ended early, and `failure` says why */
 	struct error failure;
 
-	/* For source.c and the decoders. `read` gives 0 at the end, or fills `failure` and gives
-	 * -1. */
+	/*
+	 * For source.c and the decoders. `read` gives 0 at the end, or fills `failure` and gives
+	 * -1.
+	 */
 	ssize_t (*read)(struct source *source, char *buffer, size_t size);
 	void (*release)(void *state);
 	void *state;

@@ -78,7 +78,8 @@ static uint32_t read_frame(const struct reader *reader, struct json_value json)
 	frame.kind = frame.kind ?: importer_kind(importer, kind);
 	if (importer->options->show_lines)
 		document_index(json_member(json, "line"), UINT32_MAX, &frame.line);
-	/* Short names such as `run` repeat across scripts. Our own names have their files already.
+	/*
+	 * Short names such as `run` repeat across scripts. Our own names have their files already.
 	 */
 	if (frame.line || (is_script && !reader->is_ours))
 		frame.flags |= FRAME_SHOW_SOURCE;

@@ -126,7 +126,8 @@ static const char *measure_of(struct importer *importer, const struct drawn_grap
 			      importer_string(importer, span_from(subtitle, at + 2)));
 }
 
-/* Names the profile's value after the root's tooltip. Returns what turns a width into that value.
+/*
+ * Names the profile's value after the root's tooltip. Returns what turns a width into that value.
  */
 static double read_unit(struct importer *importer, const struct drawn_graph *graph)
 {

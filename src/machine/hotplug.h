@@ -12,6 +12,7 @@ struct hotplug {
 int hotplug_init(struct hotplug *hotplug, struct error *err);
 void hotplug_deinit(struct hotplug *hotplug);
 
-/* Fills `arrived` with the CPUs that have come online since the last call. Returns whether any has.
+/*
+ * Fills `arrived` with the CPUs that have come online since the last call. Returns whether any has.
  */
 bool hotplug_check(struct hotplug *hotplug, struct cpus *arrived);

@@ -101,7 +101,8 @@ static void look(struct cgroup_follower *follower, struct followed *followed)
 	followed->has_warned = true;
 }
 
-/* Waits until `deadline`, or until `changes_fd` reports something. False when it is time to stop.
+/*
+ * Waits until `deadline`, or until `changes_fd` reports something. False when it is time to stop.
  */
 static bool pause_until(const struct cgroup_follower *follower, uint64_t deadline, int changes_fd)
 {

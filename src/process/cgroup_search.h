@@ -16,7 +16,8 @@ enum cgroup_match_kind {
 	CGROUP_MATCH_ID,
 };
 
-/* Whose a name is. Each user's rootless engine, and each Kubernetes namespace, has its own names.
+/*
+ * Whose a name is. Each user's rootless engine, and each Kubernetes namespace, has its own names.
  */
 struct cgroup_owner {
 	uid_t user;

@@ -142,7 +142,8 @@ static void remember(struct code_files *files, const struct image_job *job, stru
 {
 	struct record_key key = key_of(&job->range, &job->mapper);
 
-	/* /proc gives no generation, but an inode number cannot be reused while we hold its file.
+	/*
+	 * /proc gives no generation, but an inode number cannot be reused while we hold its file.
 	 */
 	if (key.is_from_proc &&
 	    (file->identity.device != key.device || file->identity.inode != key.inode))

@@ -9,7 +9,8 @@
 #define CHECK_EVERY_NS (2 * NS_PER_S)
 
 enum {
-	/* One mapping that is still there settles it, so a few of each file's will do for a round.
+	/*
+	 * One mapping that is still there settles it, so a few of each file's will do for a round.
 	 */
 	MAPPINGS_PER_FILE = 16
 };

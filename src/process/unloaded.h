@@ -15,7 +15,8 @@ struct unloaded_check {
 	uint64_t next_at;
 };
 
-/* Acts on the last check, and begins the next. No sample from before `time` may be left to resolve.
+/*
+ * Acts on the last check, and begins the next. No sample from before `time` may be left to resolve.
  */
 void unloaded_check_step(struct unloaded_check *check, struct process_table *table, uint64_t time);
 void unloaded_check_deinit(struct unloaded_check *check);

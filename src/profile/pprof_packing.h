@@ -28,7 +28,8 @@
  */
 #pragma once
 
-/* An address can take one byte of the file and fifty of memory. A profile with more is not packed.
+/*
+ * An address can take one byte of the file and fifty of memory. A profile with more is not packed.
  */
 #define PACKED_MAX_ADDRESSES (1 << 20)
 

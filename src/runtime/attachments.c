@@ -178,7 +178,8 @@ static void try_again_later(struct attachments *attachments, struct instance *in
 	attachments->next_try = MIN(attachments->next_try, instance->next_try);
 }
 
-/* A call was left halfway, in a read that blocked. Its state cannot be trusted, so it starts over.
+/*
+ * A call was left halfway, in a read that blocked. Its state cannot be trusted, so it starts over.
  */
 static void put_aside(struct attachments *attachments, const struct known_process *process,
 		      struct instance *instance)

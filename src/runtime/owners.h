@@ -1,4 +1,5 @@
-/* The in-stack runtime of each process that has one. The finder writes this, and replays read it.
+/*
+ * The in-stack runtime of each process that has one. The finder writes this, and replays read it.
  */
 #pragma once
 

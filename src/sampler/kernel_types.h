@@ -12,8 +12,10 @@
 #include "base/array.h"
 #include "base/writer.h"
 
-/* A function or typedef whose ID in the kernel's own BTF is wanted. The ID stays 0 if it is not
- * found. */
+/*
+ * A function or typedef whose ID in the kernel's own BTF is wanted. The ID stays 0 if it is not
+ * found.
+ */
 struct kernel_name {
 	char name[48];
 	unsigned kind;

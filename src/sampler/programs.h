@@ -36,7 +36,8 @@ int programs_target_iterator_fd(const struct programs *programs);
 /* The same for the one that sends a HEAP_NEWS_CODE for each. */
 int programs_heap_iterator_fd(const struct programs *programs);
 
-/* Hits, by any task, that found the kernel unable to run a program. 0 where it does not count them.
+/*
+ * Hits, by any task, that found the kernel unable to run a program. 0 where it does not count them.
  */
 uint64_t programs_missed(struct programs *programs);
 /* With the maps of the walk by tables, even if they are yet to be made. */

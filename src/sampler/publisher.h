@@ -74,7 +74,8 @@ void publisher_add_rules(struct publisher *publisher, const struct unwind_rule *
 void publisher_add_page(struct publisher *publisher, struct published_file file, uint32_t page,
 			const struct unwind_row *rows, size_t count);
 
-/* See address_rules.h. For generated code, `file` is 0. A file must have been given a page first.
+/*
+ * See address_rules.h. For generated code, `file` is 0. A file must have been given a page first.
  */
 void publisher_add_address_rule(struct publisher *publisher, pid_t pid, uint64_t file,
 				uint64_t place, struct unwind_rule rule);

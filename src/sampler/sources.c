@@ -236,8 +236,10 @@ int sources_set_frequency(struct sources *sources, uint64_t frequency, struct er
 	sources->frequency = frequency;
 	setting = rate_setting(sources);
 	programs_control(sources->programs)->sample_ns = NS_PER_S / frequency;
-	/* This fails only for a CPU that has gone offline, whose event is opened anew on its
-	 * return. */
+	/*
+	 * This fails only for a CPU that has gone offline, whose event is opened anew on its
+	 * return.
+	 */
 	array_for_each(event, &sources->events)
 		ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &setting);
 	return 0;

@@ -98,8 +98,10 @@ struct raw_batch {
 	struct intern strings;
 	ARRAY(struct kernel_symbol_event) kernel_symbols;
 	uint64_t kernel_symbols_lost;
-	/* Where the queue was full: the samples that it had. Their weight is in the tally's lost
-	 * weight. */
+	/*
+	 * Where the queue was full: the samples that it had. Their weight is in the tally's lost
+	 * weight.
+	 */
 	uint64_t dropped;
 	bool only_totals;
 	size_t bytes; /* for the queue */

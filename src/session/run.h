@@ -1,4 +1,5 @@
-/* The loop that record, top and agent share: it collects from a session until it is time to stop.
+/*
+ * The loop that record, top and agent share: it collects from a session until it is time to stop.
  */
 #pragma once
 
@@ -14,8 +15,10 @@ enum run_step {
 	RUN_STOP,
 };
 
-/* Times are on the monotonic clock. A hook may change the fields, and may be NULL if it is not
- * needed. */
+/*
+ * Times are on the monotonic clock. A hook may change the fields, and may be NULL if it is not
+ * needed.
+ */
 struct run {
 	struct session *session;
 	struct profile *profile; /* what is being filled; the caller owns it */

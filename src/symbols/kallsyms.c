@@ -308,8 +308,10 @@ uint64_t kallsyms_read_text_start(int fd)
 {
 	uint64_t address = 0;
 
-	/* The kernel takes its time over each line. Unless per-CPU symbols lead, it is near the
-	 * top. */
+	/*
+	 * The kernel takes its time over each line. Unless per-CPU symbols lead, it is near the
+	 * top.
+	 */
 	lines_read(fd, TEXT_START_USUALLY_WITHIN, note_text_start, &address);
 	if (!address && lseek(fd, 0, SEEK_SET) == 0)
 		lines_read(fd, TEXT_START_WITHIN, note_text_start, &address);

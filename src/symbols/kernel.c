@@ -38,7 +38,8 @@ struct kernel_names {
 
 	struct kernel_lookup lookup;
 	char answer[640];
-	/* The last answer that was in the kernel proper. It is asked for twice, and cannot change.
+	/*
+	 * The last answer that was in the kernel proper. It is asked for twice, and cannot change.
 	 */
 	uint64_t answered;
 	struct kallsyms_match answer_match;

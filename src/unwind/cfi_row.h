@@ -49,7 +49,8 @@ enum {
 
 struct cfi_row {
 	struct cfi_cfa cfa;
-	/* The last offset given. Assembly comes back from an expression by naming only a register.
+	/*
+	 * The last offset given. Assembly comes back from an expression by naming only a register.
 	 */
 	int64_t plain_offset;
 	struct cfi_column columns[CFI_COLUMN_COUNT];

@@ -1,4 +1,5 @@
-/* bpf/walker.h for the host, where the stack is a copy and other memory is read from the process.
+/*
+ * bpf/walker.h for the host, where the stack is a copy and other memory is read from the process.
  */
 #pragma once
 

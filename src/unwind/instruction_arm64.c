@@ -144,14 +144,16 @@ static void decode_arithmetic(uint32_t word, struct instruction *instruction)
 		if (bits(word, 5, 5) == FP && to == SP)
 			add_move(instruction, (struct move){ MOVE_ADD, SP, FP, amount });
 	} else if (to == SP) {
-		/* Elsewhere register 31 is zero: but not in a logical constant or an extended add.
+		/*
+		 * Elsewhere register 31 is zero: but not in a logical constant or an extended add.
 		 */
 		instruction->loses_sp = (bits(word, 23, 6) == 0x24 && bits(word, 29, 2) != 3) ||
 					(bits(word, 21, 8) == 0x59 && !sets_flags);
 	}
 }
 
-/* gcc makes a large frame by `mov x12, #size` and then `sub sp, sp, x12`, and undoes it likewise.
+/*
+ * gcc makes a large frame by `mov x12, #size` and then `sub sp, sp, x12`, and undoes it likewise.
  */
 static void decode_large_adjustment(uint32_t word, const uint8_t *code, size_t before,
 				    struct instruction *instruction)

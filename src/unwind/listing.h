@@ -1,4 +1,5 @@
-/* The instructions of a draft's blank code, with what can be told without knowing its functions.
+/*
+ * The instructions of a draft's blank code, with what can be told without knowing its functions.
  */
 #pragma once
 

@@ -15,8 +15,10 @@ struct code_bytes {
 };
 
 struct code_reader {
-	/* The bytes from an address to the end of its chunk, or more. They last until the next
-	 * call. */
+	/*
+	 * The bytes from an address to the end of its chunk, or more. They last until the next
+	 * call.
+	 */
 	struct code_bytes (*read)(void *context, uint64_t address);
 	void *context;
 };

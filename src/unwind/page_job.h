@@ -1,4 +1,5 @@
-/* A job that builds one page of a file's unwind table, and shares nothing with other files' jobs.
+/*
+ * A job that builds one page of a file's unwind table, and shares nothing with other files' jobs.
  */
 #pragma once
 

@@ -6,7 +6,8 @@
 
 struct unwind_source;
 
-/* NULL unless the binary is an ELF file of an architecture that can be unwound. Borrows `search`.
+/*
+ * NULL unless the binary is an ELF file of an architecture that can be unwound. Borrows `search`.
  */
 struct unwind_source *unwind_source_create(struct binary *binary,
 					   const struct debug_search *search);

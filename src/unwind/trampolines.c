@@ -24,7 +24,8 @@ static const struct trampoline trampolines[] = {
 	{ CODE("\x58\xb8\x77\0\0\0\xcd\x80"), 1, EM_386, UNWIND_RULE_SIGNAL, 4 },
 	/* mov x8, #__NR_rt_sigreturn; svc #0. SP is at the siginfo. */
 	{ CODE("\x68\x11\x80\xd2\x01\0\0\xd4"), 0, EM_AARCH64, UNWIND_RULE_SIGNAL, 128 + 176 + 8 },
-	/* glibc's __start_context, below a makecontext() function: mov %rbx,%rsp; mov (%rsp),%rdi
+	/*
+	 * glibc's __start_context, below a makecontext() function: mov %rbx,%rsp; mov (%rsp),%rdi
 	 */
 	{ CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"), 0, EM_X86_64, UNWIND_RULE_ROOT, 0 },
 	/*

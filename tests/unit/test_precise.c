@@ -23,7 +23,8 @@ static uint64_t offset_in(void (*function)(void), unsigned bytes)
 	return (uintptr_t)function - (uintptr_t)__executable_start + bytes;
 }
 
-/* The interrupt came 8 bytes into interrupted(), which caller() called. Returns the leaf's offset.
+/*
+ * The interrupt came 8 bytes into interrupted(), which caller() called. Returns the leaf's offset.
  */
 static uint64_t expect_stack(int32_t skid, const char *expected)
 {

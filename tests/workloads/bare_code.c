@@ -223,7 +223,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
 		if (strcmp(argv[1], scenes[i].name) == 0) {
 			scenes[i].run();
-			/* Generated code is read from the process, so it must outlast the samples.
+			/*
+			 * Generated code is read from the process, so it must outlast the samples.
 			 */
 			usleep(200000);
 			return 0;

@@ -41,8 +41,10 @@ static void *move(const char *how, char *text, size_t size, char **argv)
 		mprotect(copy, size, code);
 		if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, text) == MAP_FAILED)
 			return MAP_FAILED;
-		/* As a program does that makes its text writable for the move. The kernel reports
-		 * this. */
+		/*
+		 * As a program does that makes its text writable for the move. The kernel reports
+		 * this.
+		 */
 		mprotect(text, size, code | PROT_WRITE);
 		mprotect(text, size, code);
 		return text;

@@ -1,5 +1,7 @@
-/* shop [ORDERS] [slow]: the program in docs/symptoms.md. Each order leaks, and `slow` is a
- * regression. */
+/*
+ * shop [ORDERS] [slow]: the program in docs/symptoms.md. Each order leaks, and `slow` is a
+ * regression.
+ */
 #include <string.h>
 
 #include "workload.h"

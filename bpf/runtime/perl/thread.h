@@ -39,7 +39,8 @@ WALK_INLINE bool perl_runs_here(const struct runtime_call *call, __u64 interpret
 	__u64 jump = perl_variable(call, interpreter, perl_layout_of(call)->jump,
 				   &perl_process_of(call)->jump);
 
-	/* A thread's stack ends below its thread pointer, and the main thread's where exec left it.
+	/*
+	 * A thread's stack ends below its thread pointer, and the main thread's where exec left it.
 	 */
 	return jump - sp < registers->start_stack - sp &&
 	       jump - sp < call->walker->runtime.thread_pointer - sp;

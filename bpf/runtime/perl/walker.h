@@ -30,7 +30,8 @@ WALK_INLINE __u32 perl_kind_of(__u8 type_and_flags, bool is_outermost)
 	case PERL_CXt_NULL:
 		return PERL_FRAME_SORT;
 	case PERL_CXt_BLOCK:
-		/* The main program is a block. A thread or an embedder starts with a call instead.
+		/*
+		 * The main program is a block. A thread or an embedder starts with a call instead.
 		 */
 		return is_outermost ? PERL_FRAME_MAIN : PERL_NOT_A_FRAME;
 	default:

@@ -79,7 +79,8 @@ struct python_text {
 	__u16 width; /* bytes per code point: 1, 2 or 4 */
 };
 
-/* Sent when an ID is first seen. It ends where the file's text does. `detail` is the minor version.
+/*
+ * Sent when an ID is first seen. It ends where the file's text does. `detail` is the minor version.
  */
 struct python_code_record {
 	struct runtime_record header;

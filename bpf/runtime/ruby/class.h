@@ -62,7 +62,8 @@ WALK_INLINE void ruby_find_path_id(const struct runtime_call *call)
 	ruby->path_id = runtime_read_word(call, ruby->cursor + 8);
 }
 
-/* Takes what was sought: a singleton class's object, or another class's name. 0 if there is none.
+/*
+ * Takes what was sought: a singleton class's object, or another class's name. 0 if there is none.
  */
 WALK_INLINE void ruby_take_class_field(struct ruby_state *ruby, bool is_attached, __u64 value)
 {

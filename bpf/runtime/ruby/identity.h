@@ -1,4 +1,5 @@
-/* Gives the frame in hand its ID: the one that is remembered for it, or else a hash of its names.
+/*
+ * Gives the frame in hand its ID: the one that is remembered for it, or else a hash of its names.
  */
 #pragma once
 

@@ -73,7 +73,8 @@ WALK_INLINE void v8_read_function(const struct runtime_call *call)
 			    V8_SHARED_FIELD(__u64, v8, layout->shared_name));
 }
 
-/* Only a built-in function is asked, to save the read. Its context follows its SharedFunctionInfo.
+/*
+ * Only a built-in function is asked, to save the read. Its context follows its SharedFunctionInfo.
  */
 WALK_INLINE bool v8_is_built_in_with_own_context(const struct runtime_call *call)
 {

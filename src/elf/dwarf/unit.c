@@ -8,7 +8,8 @@ enum {
 	MAX_UNIT_SIZE = 128 << 20,
 	MAX_LINE_PROGRAM_SIZE = 16 << 20,
 	ROOT_ENTRY_SIZE = 8 << 10,
-	/* The table states no length. Real ones are far shorter, and libdw takes zeros for its end.
+	/*
+	 * The table states no length. Real ones are far shorter, and libdw takes zeros for its end.
 	 */
 	ABBREVIATIONS_SIZE = 64 << 10,
 	/* What libdw holds for a handle, and for each source file's name. */

@@ -77,7 +77,8 @@ static bool has_room(const struct fallback_names *names)
 	return names->memory <= half && memory_has_room(MEMORY_PERF_MAPS, half);
 }
 
-/* Only idle processes make way. Busy ones would push each other out, and be read again and again.
+/*
+ * Only idle processes make way. Busy ones would push each other out, and be read again and again.
  */
 static bool make_room(struct fallback_names *names)
 {

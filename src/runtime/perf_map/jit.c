@@ -8,8 +8,10 @@
 #include "runtime/perf_map/perf_map.h"
 
 enum {
-	/* A JVM cannot install compiled code while it writes its map. It rests this many times as
-	 * long. */
+	/*
+	 * A JVM cannot install compiled code while it writes its map. It rests this many times as
+	 * long.
+	 */
 	JVM_REST_FACTOR = 50
 };
 

@@ -12,7 +12,8 @@ enum {
 	RECORD_HEADER_SIZE = 16,
 	RECORD_CODE_LOAD = 0,
 	RECORD_CODE_MOVE = 1,
-	/* Enough of a record for its fields and its name. The machine code after them is skipped.
+	/*
+	 * Enough of a record for its fields and its name. The machine code after them is skipped.
 	 */
 	RECORD_HEAD_SIZE = 2048,
 	WINDOW_SIZE = 64 << 10,

@@ -12,8 +12,10 @@ struct perf_map {
 	uint64_t fingerprint; /* of the bytes just before `offset` */
 };
 
-/* The process's map, which may be closed. If there is one that cannot be trusted, `refusal` says
- * why. */
+/*
+ * The process's map, which may be closed. If there is one that cannot be trusted, `refusal` says
+ * why.
+ */
 struct guarded_file perf_map_open(const struct process_handle *process, const char **refusal);
 /* Reads what has been added since the last call. */
 void perf_map_read(struct perf_map *map, const struct guarded_file *file);

@@ -41,7 +41,8 @@ static void name_frame(struct name_store *store, uint64_t word, uint64_t second,
 	if (!function_find(store, RUNTIME_php, word, &found) || found.kind >= PHP_FRAME_KINDS)
 		return;
 	function = nameless[found.kind] ?: found.texts[FUNCTION_NAME];
-	/* Up to 8.3 the name has the namespace in front, and from 8.4 the closure's place behind.
+	/*
+	 * Up to 8.3 the name has the namespace in front, and from 8.4 the closure's place behind.
 	 */
 	if (strstr(function, "{closure"))
 		function = "{closure}";

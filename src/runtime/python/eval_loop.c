@@ -16,7 +16,8 @@ enum splice_role python_role(const struct native_frame *frame)
 		return text_starts_with(frame->function, "py::") ? ROLE_STAND_IN : ROLE_NONE;
 	if (eval_loop_holds(&loop, frame))
 		return ROLE_EVAL;
-	/* An instruction's handler in a tail-calling interpreter. The loop's frame is its caller.
+	/*
+	 * An instruction's handler in a tail-calling interpreter. The loop's frame is its caller.
 	 */
 	if (frame->function && text_starts_with(frame->function, "_TAIL_CALL_"))
 		return ROLE_HANDLER;

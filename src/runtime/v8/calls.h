@@ -1,4 +1,5 @@
-/* Which functions run at an address of V8's generated code, inlined ones too, and where they stand.
+/*
+ * Which functions run at an address of V8's generated code, inlined ones too, and where they stand.
  */
 #pragma once
 

@@ -26,7 +26,8 @@ enum {
 	SAFEPOINTS_HEADER_SIZE = 16,
 	MAX_SAFEPOINTS = 1 << 16,
 	MAX_TRANSLATION_STEPS = 1 << 16,
-	/* The first two opcodes open a function's frame. They start with an offset and a literal.
+	/*
+	 * The first two opcodes open a function's frame. They start with an offset and a literal.
 	 */
 	FRAME_OPCODES = 2,
 };

@@ -145,7 +145,8 @@ bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,
 	return v8_load_bytecode(heap, v8_word(shared, SHARED_DATA), bytecode);
 }
 
-/* Empty for a field that holds no string, such as a zero or `undefined`. NULL if it is unreadable.
+/*
+ * Empty for a field that holds no string, such as a zero or `undefined`. NULL if it is unreadable.
  */
 static char *read_optional_string(struct v8_heap *heap, uint64_t word)
 {

@@ -24,7 +24,8 @@ enum {
 	FIRST_NONSTRING_TYPE = 128,
 };
 
-/* The fields of strings. Which of the last two a string has, and what they hold, goes by its form.
+/*
+ * The fields of strings. Which of the last two a string has, and what they hold, goes by its form.
  */
 enum {
 	STRING_LENGTH = 12,

@@ -12,7 +12,8 @@
 #define METADATA_PREFIX "v8dbg_"
 #define VERSION_PREFIX "_ZN2v88internal7Version6"
 
-/* The V8 of each line of Node. Parts of the layout are not exported, and may differ in any other.
+/*
+ * The V8 of each line of Node. Parts of the layout are not exported, and may differ in any other.
  */
 static const struct {
 	uint16_t v8, node;

@@ -17,7 +17,8 @@ static uint64_t read_signed(struct cursor *in)
 bool v8_position_at(struct v8_heap *heap, uint64_t table, int64_t offset, uint64_t *position)
 {
 	AUTO(writer_deinit) struct writer bytes = { 0 };
-	/* Each step of the offset has flags below it: "is a statement", and later "is breakable".
+	/*
+	 * Each step of the offset has flags below it: "is a statement", and later "is breakable".
 	 */
 	const unsigned flag_bits = heap->layout->version < 1406 ? 1 : 2;
 	int64_t at = ENTRY_OFFSET;
@@ -46,8 +47,10 @@ int32_t v8_bytecode_position(struct v8_heap *heap, const struct v8_object *bytec
 	return v8_position_in_source(position);
 }
 
-/* The size of the instruction at the cursor, or 0. Opcodes 0 and 1 are prefixes that widen the
- * next. */
+/*
+ * The size of the instruction at the cursor, or 0. Opcodes 0 and 1 are prefixes that widen the
+ * next.
+ */
 static size_t instruction_size(const struct v8_heap *heap, struct cursor in)
 {
 	const size_t count = heap->opcode_count;
@@ -58,7 +61,8 @@ static size_t instruction_size(const struct v8_heap *heap, struct cursor in)
 					    : !!width + heap->opcode_sizes[width * count + opcode];
 }
 
-/* The table has the size of the prologue, and then that of the machine code for each instruction.
+/*
+ * The table has the size of the prologue, and then that of the machine code for each instruction.
  */
 int64_t v8_baseline_offset(struct v8_heap *heap, const struct v8_object *bytecode, uint64_t table,
 			   uint32_t offset)

@@ -22,7 +22,8 @@ bool v8_position_at(struct v8_heap *heap, uint64_t table, int64_t offset, uint64
 /* The place in the source for an offset in a BytecodeArray's bytecode, or -1. */
 int32_t v8_bytecode_position(struct v8_heap *heap, const struct v8_object *bytecode,
 			     int64_t offset);
-/* The offset in the bytecode for one in baseline code, by that code's table. Below -1 if unknown.
+/*
+ * The offset in the bytecode for one in baseline code, by that code's table. Below -1 if unknown.
  */
 int64_t v8_baseline_offset(struct v8_heap *heap, const struct v8_object *bytecode, uint64_t table,
 			   uint32_t offset);

@@ -389,7 +389,8 @@ static bool retry(void *context, struct waiting_snapshot *snapshot, bool is_last
 	/* This takes in the process's mappings, if those are what it was waiting for. */
 	if (!snapshot->miss.binary)
 		tracker_meet(deferred->tracker, &snapshot->record->process);
-	/* Every worker's answer leads here, and a walk would tell nothing new until the finder's.
+	/*
+	 * Every worker's answer leads here, and a walk would tell nothing new until the finder's.
 	 */
 	find_owner(deferred, &moment);
 	if (!is_last_try && !snapshot->miss.binary && awaits_finder(deferred, &moment))

@@ -44,7 +44,8 @@ static struct count_key stack_key(const struct count_key *key)
 	return stackwise;
 }
 
-/* A count of JOIN_IF_PARKED does not give the lock's address, so a stack is also kept without it.
+/*
+ * A count of JOIN_IF_PARKED does not give the lock's address, so a stack is also kept without it.
  */
 static struct count_key unlinked_key(const struct count_key *key)
 {

@@ -265,7 +265,8 @@ void tracker_settle(struct tracker *tracker)
 		tracker_meet(tracker, &unmet[i]);
 }
 
-/* As process_find_mapping(). Tables that were published before the mapping came did not cover it.
+/*
+ * As process_find_mapping(). Tables that were published before the mapping came did not cover it.
  */
 static const struct mapping *find_mapping(const struct process *process, uint64_t address,
 					  struct time_span when, uint64_t tables_time,
@@ -334,8 +335,10 @@ void tracker_resolve(const struct tracker *tracker, struct process *process,
 			stack->cut = walked.tables_time ? CUT_AT_UNKNOWN_CODE : CUT_AT_DATA;
 			return;
 		}
-		/* Tables cannot be trusted above uncertain code. Frame pointers do not depend on
-		 * it. */
+		/*
+		 * Tables cannot be trusted above uncertain code. Frame pointers do not depend on
+		 * it.
+		 */
 		if (mapping)
 			place_frame(process, mapping, stack, &frame);
 		else if (walked.tables_time || !changed)

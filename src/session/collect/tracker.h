@@ -38,7 +38,8 @@ struct raw_batch *tracker_take_batch(struct tracker *tracker);
 void tracker_catch_up(struct tracker *tracker);
 /* After a record of a mapping, others are left to gather until then, to save wake-ups. */
 uint64_t tracker_rest_until(struct tracker *tracker);
-/* Has the runtimes of the processes that the user named found now, and not at their first samples.
+/*
+ * Has the runtimes of the processes that the user named found now, and not at their first samples.
  */
 void tracker_meet_targets(struct tracker *tracker);
 /* Takes in what the workers have found out. */

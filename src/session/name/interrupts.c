@@ -78,7 +78,8 @@ enum wake_source wake_source_of(const struct profile *profile, const frame_list 
 			/* A packet to this machine is delivered by a softirq, within the send. */
 			source = WAKE_BY_TASK;
 		} else if (sign != SIGN_NONE && sign != SIGN_LOCAL_RECEIVE) {
-			/* A softirq can itself be interrupted, and is then as innocent as a task.
+			/*
+			 * A softirq can itself be interrupted, and is then as innocent as a task.
 			 */
 			if (source == WAKE_BY_TASK || (in_softirq && sign == SIGN_INTERRUPT))
 				*start = i;

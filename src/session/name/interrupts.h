@@ -13,7 +13,8 @@ enum wake_source {
 	WAKE_UNKNOWN, /* the frames have no names */
 };
 
-/* `kernel` is root first. For an interrupt or a timer, `start` gets the index of its first frame.
+/*
+ * `kernel` is root first. For an interrupt or a timer, `start` gets the index of its first frame.
  */
 enum wake_source wake_source_of(const struct profile *profile, const frame_list *kernel,
 				size_t *start);

@@ -213,7 +213,8 @@ static struct raw_stack part_that_fits(const struct raw_stack *stack, enum sampl
 	return part;
 }
 
-/* Returns whether it is whole. The first frame is [truncated] either way, for the caller to skip.
+/*
+ * Returns whether it is whole. The first frame is [truncated] either way, for the caller to skip.
  */
 static bool push_stack(struct naming *naming, const struct raw_sample *sample,
 		       enum sample_room room, unnamed_frame_list *unnamed)

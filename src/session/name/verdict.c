@@ -25,7 +25,8 @@ static enum unwind_outcome native_outcome(const struct sampler_plan *plan,
 		outcome = UNWIND_UNKNOWN_CODE;
 	else if (stack->cut == CUT_AT_DATA)
 		outcome = UNWIND_CHAIN_END;
-	/* A chain of frame pointers has no marked end, so only names can tell that it is the root.
+	/*
+	 * A chain of frame pointers has no marked end, so only names can tell that it is the root.
 	 */
 	if (outcome == UNWIND_CHAIN_END && plan_uses_frame_pointers(plan) && starts_at_entry)
 		return UNWIND_ROOT;
