@@ -120,12 +120,13 @@ static __noinline void capture_chain(void *ctx, struct scratch *scratch)
 #endif
 }
 
-static __always_inline void capture_user_stack(void *ctx, void *hooks, struct scratch *scratch)
+static __always_inline void capture_user_stack(void *ctx, const struct epoch_hold *hold,
+					       struct scratch *scratch)
 {
 #if !LEGACY
 	if (config.runtimes & SIDE_STACK_RUNTIMES)
 		side_stack_capture_current(scratch->slot);
-	extensions_run(ctx, hooks, scratch);
+	extensions_run(ctx, hold->hooks, scratch);
 #endif
 	if (config.user_stack < USER_STACK_COPY) {
 		capture_chain(ctx, scratch);
@@ -134,7 +135,7 @@ static __always_inline void capture_user_stack(void *ctx, void *hooks, struct sc
 #if !LEGACY && HAVE_UNWIND_TABLES
 	if (FRESH(scratch->walk_result) == WALK_DONE ||
 	    (config.user_stack == USER_STACK_TABLES &&
-	     !(config.lacks_table_walk && hooks == &event_hooks) &&
+	     !(config.lacks_table_walk && hold->is_event) &&
 	     scratch->walk_result == WALK_NOT_TRIED && tables_walk(scratch->slot)))
 		return;
 #endif
@@ -158,7 +159,7 @@ static __always_inline void capture(void *ctx, struct scratch *scratch,
 	if (place == IN_KERNEL_ENTRY)
 		scratch->record.key.outcome = UNWIND_UNSAVED_REGISTERS;
 	else
-		capture_user_stack(ctx, hold->hooks, scratch);
+		capture_user_stack(ctx, hold, scratch);
 }
 
 /* Counts one sample of the current task. */
@@ -172,6 +173,7 @@ static __always_inline void count_sample(void *ctx, struct epoch_hold *hold,
 		return;
 	}
 	hold->hooks = &event_hooks;
+	hold->is_event = true;
 	capture(ctx, scratch, hold, place);
 	scratch->record.key.tag = tag;
 	if (count_captured(scratch->slot, 1, weight)) {

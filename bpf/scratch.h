@@ -70,7 +70,8 @@ struct epoch_hold {
 	struct cpu_tally *tally;
 	__u64 time;
 	__u32 epoch;
-	void *hooks; /* for a program that takes extensions to set: its table of them */
+	void *hooks;   /* for a program that takes extensions to set: its table of them */
+	bool is_event; /* see `lacks_table_walk` in struct sampler_config */
 };
 
 static __always_inline bool hold_try(struct epoch_hold *hold)
@@ -95,6 +96,7 @@ static __always_inline bool hold_begin(struct epoch_hold *hold)
 		return false;
 	hold->time = bpf_ktime_get_ns();
 	hold->hooks = NULL;
+	hold->is_event = false;
 	return true;
 }
 

@@ -248,8 +248,7 @@ static int run_intervals(struct agent *agent, int stop_fd, struct error *err)
 
 	run->session = agent->session;
 	run->signal_fd = stop_fd;
-	if (options->duration_ns)
-		run->end = clock_monotonic() + options->duration_ns;
+	run->length_ns = options->duration_ns;
 	run->interval_end = next_boundary(options->interval_ns);
 	run->context = agent;
 	run->on_interval = on_interval;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -136,4 +137,19 @@ bool file_give_to_sudo_user(int fd)
 	if (!file_sudo_user(&user, &group))
 		return true;
 	return fchown(fd, user, group) == 0;
+}
+
+uint64_t file_descriptor_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}
+
+uint64_t file_spare_descriptors(void)
+{
+	AUTO_CLOSE int lowest = open("/", O_PATH | O_CLOEXEC);
+
+	return lowest < 0 ? 0 : file_descriptor_limit() - lowest;
 }

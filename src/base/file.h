@@ -34,3 +34,7 @@ bool file_is_same(int a, int b);
 bool file_sudo_user(uid_t *user, gid_t *group);
 /* Under sudo, makes the user who ran it the owner. Otherwise it does nothing, and succeeds. */
 bool file_give_to_sudo_user(int fd);
+
+uint64_t file_descriptor_limit(void);
+/* Roughly how many more can be opened: it takes all above the lowest free one to be free too. */
+uint64_t file_spare_descriptors(void);

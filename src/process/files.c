@@ -1,8 +1,7 @@
 #include "process/files.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/memory_bound.h"
 #include "base/text.h"
@@ -77,14 +76,13 @@ void code_files_init(struct code_files *files)
 	enum {
 		FDS_FOR_THE_REST = 48
 	};
-	struct rlimit limit = { 0 };
 
-	getrlimit(RLIMIT_NOFILE, &limit);
 	*files = (struct code_files){
 		.by_identity = TABLE_OF(struct by_identity, key),
 		.by_record = TABLE_OF(struct by_record, key),
 		.roots = TABLE_OF(struct known_root, key),
-		.spare_fds = (long)MIN(limit.rlim_cur / 2, MAX_HELD_FDS) - FDS_FOR_THE_REST,
+		.spare_fds =
+			(long)MIN(file_descriptor_limit() / 2, MAX_HELD_FDS) - FDS_FOR_THE_REST,
 	};
 	forget_roots(files);
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,7 +35,7 @@ enum {
 	CHUNKS_PER_COUNT = 4,
 	/* With the other selectors, this stays within a power of two of buckets. */
 	MAX_DESCENDANTS = 32000,
-	AMPLE_DESCRIPTORS = 256,
+	LOADING_DESCRIPTORS = 96,
 };
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU
@@ -413,13 +412,15 @@ static bool kernel_is_legacy(const struct sampler_plan *plan)
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_SOCKET_FILTER, BPF_FUNC_loop, NULL) != 1;
 }
 
-/* A second copy of the object takes a descriptor for each map. */
-static bool can_load_later(const struct sampler_request *request)
+/*
+ * A second copy of the object takes a descriptor for each map. By then each CPU has taken two, and
+ * programs' files up to half of the limit.
+ */
+static bool can_load_later(const struct sampler_request *request, unsigned cpus)
 {
-	struct rlimit files;
-
-	return request->can_load_later && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
-	       files.rlim_cur >= AMPLE_DESCRIPTORS;
+	return request->can_load_later && file_spare_descriptors() >= file_descriptor_limit() / 2 +
+									      2 * cpus +
+									      LOADING_DESCRIPTORS;
 }
 
 /* What is not loaded at the start comes as an extension, if the run turns out to need it. */
@@ -432,7 +433,7 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 
 	first->runtimes = plan->config.runtimes;
 	/* Before Linux 6.0, arm64 allows no tail call in a program that has functions. */
-	if (!can_load_later(request) || plan->legacy || plan->joins || plan->heap.mode ||
+	if (!can_load_later(request, cpus) || plan->legacy || plan->joins || plan->heap.mode ||
 	    (IS_ARM64 && !kernel_version_at_least(kernel_version_running(), 6, 0, 0)))
 		return;
 	first->runtimes &= ~later;
@@ -448,12 +449,12 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 
 /* Their walkers cost twice the others' to verify, so a guess at many runtimes is not worth it. */
 static enum sleepers_plan plan_sleepers(const struct sampler_plan *plan,
-					const struct sampler_request *request)
+					const struct sampler_request *request, unsigned cpus)
 {
 	/* A command starts after sampling does. */
 	if (!plan_follows_waits(plan) || (plan->config.from_exec && !request->is_delayed))
 		return SLEEPERS_NONE;
-	return can_load_later(request) &&
+	return can_load_later(request, cpus) &&
 			       __builtin_popcount(plan->first.runtimes & SIDE_STACK_RUNTIMES) > 1
 		       ? SLEEPERS_ONCE_MET
 		       : SLEEPERS_FIRST;
@@ -514,7 +515,7 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	if (plan_uses_frame_pointers(plan))
 		config->runtimes &= SIDE_STACK_RUNTIMES;
 	plan_first_parts(plan, request, cpus_count(&online));
-	plan->sleepers = plan_sleepers(plan, request);
+	plan->sleepers = plan_sleepers(plan, request, cpus_count(&online));
 	config->lines = request->lines;
 	config->label_threads = request->labels.threads;
 	config->label_cpus = request->labels.cpus;

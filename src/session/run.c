@@ -6,9 +6,14 @@
 #include "base/cpu_account.h"
 #include "base/helper.h"
 
+uint64_t run_end(const struct run *run)
+{
+	return run->length_ns ? session_beginning(run->session) + run->length_ns : RUN_NEVER;
+}
+
 static enum run_step wait_for(struct run *run, struct pollfd *fds, size_t count, struct error *err)
 {
-	int timeout_ms = clock_timeout_ms(MIN(run->interval_end, run->end));
+	int timeout_ms = clock_timeout_ms(MIN(run->interval_end, run_end(run)));
 
 	if (run->wait)
 		return run->wait(run->context, fds, count, timeout_ms, err);
@@ -33,14 +38,14 @@ static enum run_step step(struct run *run, struct error *err)
 	uint64_t now;
 
 	/* Naming reads files on this thread, and a slow mount must not make it late. */
-	helper_hurry_from(MIN(run->interval_end, run->end), run->signal_fd);
+	helper_hurry_from(MIN(run->interval_end, run_end(run)), run->signal_fd);
 	if (!run->outlives_targets && session_targets_exited(run->session))
 		return RUN_STOP;
 	next = wait_for(run, fds, ARRAY_SIZE(fds), err);
 	if (next != RUN_GO_ON)
 		return next;
 	now = clock_monotonic();
-	if (fds[SIGNAL].revents || fds[COMMAND].revents || now >= run->end)
+	if (fds[SIGNAL].revents || fds[COMMAND].revents || now >= run_end(run))
 		return RUN_STOP;
 	if (now >= run->interval_end) {
 		if (session_flush(run->session, run->profile, err) < 0)

@@ -25,7 +25,7 @@ struct run {
 	int signal_fd; /* this and the next end the run by becoming readable; -1 for none */
 	int command_fd;
 	bool outlives_targets; /* go on after session_targets_exited() */
-	uint64_t end;
+	uint64_t length_ns;    /* from the beginning of sampling; 0 for no end */
 	uint64_t interval_end;
 
 	void *context;
@@ -38,9 +38,10 @@ struct run {
 	enum run_step (*on_interval)(void *context, struct error *err);
 };
 
-#define RUN_INIT       \
-	((struct run){ \
-		.signal_fd = -1, .command_fd = -1, .end = RUN_NEVER, .interval_end = RUN_NEVER })
+#define RUN_INIT ((struct run){ .signal_fd = -1, .command_fd = -1, .interval_end = RUN_NEVER })
+
+/* It moves on for as long as sampling is late to begin. */
+uint64_t run_end(const struct run *run);
 
 /*
  * The session must have been started. It is stopped on return, after a failure too, and one more

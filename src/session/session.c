@@ -101,6 +101,11 @@ int session_flush(struct session *session, struct profile *profile, struct error
 	return session_collect(session, profile, err);
 }
 
+uint64_t session_beginning(const struct session *session)
+{
+	return collector_beginning(session->collector);
+}
+
 bool session_targets_exited(const struct session *session)
 {
 	return collector_targets_exited(session->collector);

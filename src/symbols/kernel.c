@@ -121,10 +121,16 @@ static bool is_visible(struct kernel_names *kernel)
 {
 	if (!kernel->started) {
 		AUTO_CLOSE int fd = open_proc(kernel, "kallsyms");
+		const bool lacks_descriptors = fd < 0 && errno == EMFILE;
 
 		kernel->started = true;
 		kernel->text_start = fd < 0 ? 0 : kallsyms_read_text_start(fd);
-		if (!kernel->text_start && !snapshot(kernel))
+		if (kernel->text_start || snapshot(kernel))
+			return true;
+		if (lacks_descriptors)
+			log_warning(kernel->log, "out of file descriptors, so kernel frames read "
+						 "[kernel]; raise `ulimit -n`");
+		else
 			log_warning(
 				kernel->log,
 				"%s/kallsyms shows no addresses, so kernel frames read [kernel]; set sysctl kernel.kptr_restrict=1 and run with CAP_SYSLOG",

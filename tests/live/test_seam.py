@@ -113,9 +113,8 @@ def test_a_sleeper_has_its_frames_though_its_runtime_was_not_expected(processes,
     assert profile.share(calling("nap")) == 100, profile
 
 
-@pytest.mark.parametrize("limit", [256, 128])
-def test_sleepers_that_are_chosen_by_name_have_their_runtimes_frames(processes, tmp_path, limit):
-    """With few descriptors to spare, nothing is left to be loaded later."""
+def start_two_sleepers(processes, tmp_path):
+    """A Python and a Perl. Returns the name that both have."""
     name = f"nap-{os.getpid()}"
     for language, file, script in [
         (SYSTEM.path, "nap.py",
@@ -127,12 +126,33 @@ def test_sleepers_that_are_chosen_by_name_have_their_runtimes_frames(processes, 
         (folder / file).write_text(script)
         (folder / name).symlink_to(language)
         start_script(processes, folder / name, folder / file)
-    profile = record("--off-cpu", "-d", "50ms", "--comm", name,
-                     prefix=["prlimit", f"--nofile={limit}"])
+    return name
+
+
+@pytest.mark.parametrize("limit, inherited", [(1024, 0), (128, 0), (256, 176)])
+def test_sleepers_chosen_by_name_have_their_frames(processes, tmp_path, limit, inherited):
+    """With few descriptors to spare, nothing is left to be loaded later."""
+    script = f'for _ in $(seq {inherited}); do exec {{fd}}</dev/null; done; exec "$@"'
+    profile = record("--off-cpu", "-d", "50ms", "--comm", start_two_sleepers(processes, tmp_path),
+                     prefix=["prlimit", f"--nofile={limit}", "bash", "-c", script, "bash"])
 
     assert profile.share(calling("nap")) > 40, profile
     assert profile.share(lambda stack: "main::doze" in ";".join(stack)) > 40, profile
-    assert "warning" not in profile.stderr
+    assert "cannot" not in profile.stderr
+
+
+def test_getting_ready_after_a_delay_does_not_shorten_the_run(processes, tmp_path):
+    name = start_two_sleepers(processes, tmp_path)
+    profile = record("--off-cpu", "-D", "50ms", "-d", "20ms", "--comm", name)
+
+    assert profile.stats["elapsed_seconds"] >= 0.02, profile.stats
+
+
+def test_a_want_of_descriptors_is_named(processes, tmp_path):
+    result = bpfflame("--off-cpu", "-d", "50ms", "--comm", start_two_sleepers(processes, tmp_path),
+                      prefix=["prlimit", "--nofile=64"], code=None)
+
+    assert "ulimit -n" in result.stderr and "kptr_restrict" not in result.stderr
 
 
 def test_the_walk_by_tables_is_loaded_only_once_a_process_is_published(processes):

@@ -160,9 +160,7 @@ static int sample(struct recording *run, struct error *err)
 	loop.profile = run->profile;
 	loop.signal_fd = run->signals;
 	loop.command_fd = run->child.pidfd;
-	if (options->duration_ns)
-		loop.end =
-			clock_monotonic() + options->flags.session.delay_ns + options->duration_ns;
+	loop.length_ns = options->duration_ns;
 	loop.context = run;
 	loop.on_collect = on_collect;
 	show_progress(run);

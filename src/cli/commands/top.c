@@ -172,10 +172,10 @@ static void notice_signal_and_exit(struct top *top)
 static int browse_last_profile(struct top *top, struct error *err)
 {
 	browser_say(top->browser, "The target has exited, and this is its last profile; q quits");
-	while (!top->has_quit && clock_monotonic() < top->loop.end) {
+	while (!top->has_quit && clock_monotonic() < run_end(&top->loop)) {
 		struct pollfd signals = { .fd = top->signals, .events = POLLIN };
 		enum browser_request request =
-			wait_in_browser(top, &signals, 1, clock_timeout_ms(top->loop.end));
+			wait_in_browser(top, &signals, 1, clock_timeout_ms(run_end(&top->loop)));
 
 		notice_signal_and_exit(top);
 		if ((request == BROWSER_RESET || request == BROWSER_RESUME) && show(top, err) < 0)
@@ -194,8 +194,7 @@ static int sample(struct top *top, struct error *err)
 	loop->signal_fd = top->signals;
 	loop->command_fd = top->child.pidfd;
 	loop->outlives_targets = top->child.pid != 0;
-	if (options->duration_ns)
-		loop->end = start + options->duration_ns;
+	loop->length_ns = options->duration_ns;
 	loop->interval_end =
 		start + MIN(options->interval_ns, top->browser ? FIRST_SCREEN_NS : RUN_NEVER);
 	loop->context = top;
@@ -211,7 +210,8 @@ static int sample(struct top *top, struct error *err)
 	keep_interval(top);
 	if (show(top, err) < 0)
 		return -1;
-	return top->browser && clock_monotonic() < loop->end ? browse_last_profile(top, err) : 0;
+	return top->browser && clock_monotonic() < run_end(loop) ? browse_last_profile(top, err)
+								 : 0;
 }
 
 static void open_browser(struct top *top)

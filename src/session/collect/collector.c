@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/cpu_account.h"
+#include "base/file.h"
 #include "base/thread.h"
 #include "heap/prober.h"
 #include "runtime/expected.h"
@@ -23,6 +24,7 @@ enum {
 	QUEUE_BYTES = 24 << 20,
 	QUEUE_BYTES_PER_COUNT = 2 << 10,
 	FINISH_TICK_MS = 2,
+	FEW_DESCRIPTORS = 16,
 };
 
 struct collector {
@@ -40,6 +42,8 @@ struct collector {
 	int wake_fd;  /* tells the thread to end */
 	int ready_fd; /* tells the caller to look */
 	atomic_bool targets_exited;
+	atomic_uint_least64_t began; /* 0 until sampling has */
+	uint64_t due_to_begin;
 
 	pthread_mutex_t turnstile; /* held while waiting for the lock */
 	/* The thread holds this whenever it is not asleep. It covers all that follows. */
@@ -51,7 +55,7 @@ struct collector {
 	bool sampling;
 	bool drain_asked;
 	uint64_t begin_at, end_at;
-	uint64_t began, drained_at, next_drain;
+	uint64_t drained_at, next_drain;
 	uint64_t frequency, drains, bpf_ns, missed_before;
 	struct outbox outbox;
 	struct error failure;
@@ -499,11 +503,15 @@ int collector_start(struct collector *collector, struct error *err)
 	if (collector->runtimes &&
 	    runtime_finder_start(collector->runtimes, collector->crew.answers_fd, err) < 0)
 		return -1;
-	collector->begin_at = clock_monotonic() + collector->options->delay_ns;
+	collector->due_to_begin = clock_monotonic() + collector->options->delay_ns;
+	collector->begin_at = collector->due_to_begin;
 	if (!collector->options->delay_ns)
 		begin_sampling(collector);
 	if (collector->failure.message[0])
 		return error_set(err, "%s", collector->failure.message);
+	if (file_spare_descriptors() < FEW_DESCRIPTORS)
+		log_warning(collector->log, "hardly any more files can be opened, so stacks may be "
+					    "cut and lack names; raise `ulimit -n`");
 	collector->has_thread = thread_start(&collector->thread, run, collector, err) == 0;
 	return collector->has_thread ? 0 : -1;
 }
@@ -556,6 +564,13 @@ struct raw_batch *collector_take(struct collector *collector, struct error *fail
 	*failure = collector->failure;
 	pthread_mutex_unlock(&collector->lock);
 	return batches;
+}
+
+uint64_t collector_beginning(const struct collector *collector)
+{
+	const uint64_t soonest = MAX(collector->due_to_begin, clock_monotonic());
+
+	return collector->began ?: soonest;
 }
 
 bool collector_targets_exited(const struct collector *collector)

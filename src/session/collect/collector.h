@@ -32,6 +32,7 @@ int collector_set_frequency(struct collector *collector, uint64_t frequency, str
 int collector_fd(const struct collector *collector);
 /* Takes the queue, oldest first. `failure` gets a message if a drain has failed. */
 struct raw_batch *collector_take(struct collector *collector, struct error *failure);
+uint64_t collector_beginning(const struct collector *collector);
 bool collector_targets_exited(const struct collector *collector);
 /* Fills in what is not a count of samples. */
 void collector_stats(struct collector *collector, struct session_stats *stats);
