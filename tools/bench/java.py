@@ -1,5 +1,7 @@
 """Measures what profiling a busy Spring Boot service costs at 99 Hz, beside perf.
 
+bpfflame gets the first minute after the warm-up, which has the most new code and costs the most.
+
 Run as root, with nothing else running: make bench-java
 """
 
@@ -12,7 +14,7 @@ from pathlib import Path
 
 from tools.bench.files import print_row
 from tools.bench.java_service import WARM_UP_ROUNDS, Service, running_service
-from tools.bench.profilers import Bench, medians
+from tools.bench.profilers import Bench
 from tools.bench.running_agent import MB
 
 
@@ -37,15 +39,13 @@ def bench_service(bench: Bench, service: Service, seconds: float) -> None:
     flags = ("-F", 99, "-p", service.pid)
     service.load(WARM_UP_ROUNDS)
     with under_load(service):
-        ours, perf = medians([
-            lambda: bench.bpfflame(*flags, seconds=seconds),
-            lambda: bench.perf(*flags, "--call-graph", "dwarf", seconds=seconds),
-        ], bench.runs)
+        ours = bench.bpfflame(*flags, seconds=seconds)
+        perf = bench.perf(*flags, "--call-graph", "dwarf", seconds=seconds)
     stats = bench.stats()
     print(f"Spring Boot, {seconds:g} s at 99 Hz, {stats['counted']} samples\n"
           f"  bpfflame: {ours}\n  perf, DWARF, which names no method: {perf}")
     print_row("percent of one CPU, start-up included", 100 * ours.cpu_seconds / seconds, 1)
-    print_row("RSS in MB", ours.rss_bytes / MB, 40)
+    print_row("RSS and maps, in MB", (ours.rss_bytes + ours.map_bytes) / MB, 40)
     print_row("percent not unwound in the kernel",
               100 - 100 * stats["in_kernel"] / stats["counted"], 5)
     print_row("CPU, over perf's", ours.cpu_seconds / perf.cpu_seconds, 1)
@@ -55,14 +55,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True)
     parser.add_argument("--jar", type=Path, required=True)
-    parser.add_argument("--java", default="java")
+    parser.add_argument("--java", nargs="+", default=["java"])
     parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        with running_service(options.java, options.jar) as service:
-            bench_service(Bench(options.binary, Path(folder), options.runs), service,
-                          options.seconds)
+    for java in options.java:
+        print(java)
+        with tempfile.TemporaryDirectory() as folder, running_service(java, options.jar) as service:
+            bench_service(Bench(options.binary, Path(folder), runs=1), service, options.seconds)
 
 
 if __name__ == "__main__":

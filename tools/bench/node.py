@@ -66,15 +66,17 @@ def report(bench: Bench, title: str, target: AbstractContextManager[int], second
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=ROOT / "build" / "bpfflame")
-    parser.add_argument("--node", default="node")
+    parser.add_argument("--node", nargs="+", default=["node"])
     parser.add_argument("--modules", type=Path, required=True, help="the folder that has Express")
     parser.add_argument("--seconds", type=int, default=60)
     options = parser.parse_args()
     os.environ["NODE_PATH"] = str(options.modules)
     with tempfile.TemporaryDirectory(prefix="bpfflame-bench-") as folder:
         bench = Bench(options.binary.resolve(), Path(folder), runs=1)
-        report(bench, "a steady loop", steady_loop(options.node), options.seconds)
-        report(bench, "an Express server", express_under_load(options.node), options.seconds)
+        for node in options.node:
+            print(node)
+            report(bench, "a steady loop", steady_loop(node), options.seconds)
+            report(bench, "an Express server", express_under_load(node), options.seconds)
 
 
 if __name__ == "__main__":
