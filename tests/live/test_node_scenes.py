@@ -171,8 +171,10 @@ def test_an_interpreted_function_that_takes_anothers_addresses_does_not_take_its
 
 
 def test_a_late_copy_keeps_its_names_if_the_last_collection_came_before_it(node):
-    profile = node.record("SIGSTOP", "churn", "steady", "SIGCONT", *["nap"] * 4,
-                          "SIGSTOP", "steady", "SIGCONT", "nap", flags=["--single-threaded"],
+    """Names are read from the process, so it naps until the profiler has surely caught up."""
+    naps = ["nap"] * 8
+    profile = node.record("SIGSTOP", "churn", "steady", "SIGCONT", *naps,
+                          "SIGSTOP", "steady", "SIGCONT", *naps, flags=["--single-threaded"],
                           options=["--unwind", "copy", "--ring-size", "32M"], seconds=0.4)
 
     assert profile.count(exactly(STEADY)) > 200, profile
