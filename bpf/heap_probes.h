@@ -104,7 +104,7 @@ static __always_inline __u64 count_allocation(void *ctx, const struct heap_call 
 		if (call)
 			scratch->sp =
 				registers_convert(&call->start, &scratch->walker.walk.registers);
-		capture_user_stack(ctx, NULL, scratch);
+		capture_user_stack(ctx, &hold, scratch);
 	}
 	scratch->record.key.tag = call ? HEAP_FROM_ALLOCATOR : HEAP_FROM_MMAP;
 	if (count_captured(scratch->slot, 1, 0))

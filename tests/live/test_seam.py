@@ -119,7 +119,8 @@ def start_two_sleepers(processes, tmp_path):
     for language, file, script in [
         (SYSTEM.path, "nap.py",
          "import time\ndef nap(): print('ready', flush=True); time.sleep(600)\nnap()"),
-        (need_program("perl"), "doze.pl", '$| = 1; sub doze { print "ready\\n"; sleep 600 } doze()'),
+        (need_program("perl"), "doze.pl",
+         '$| = 1; sub doze { print "ready\\n"; sleep 600 } doze()'),
     ]:
         folder = tmp_path / Path(language).name
         folder.mkdir()

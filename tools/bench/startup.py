@@ -25,7 +25,8 @@ def cpu_ms(command: Words) -> float:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, NO_SAMPLES):
         raise SystemExit(f"{' '.join(map(str, command))}: exit code {process.returncode}")
-    return 1000 * (usage.ru_utime + usage.ru_stime)
+    seconds: float = usage.ru_utime + usage.ru_stime
+    return 1000 * seconds
 
 
 def compare(baseline: Path, binary: Path, flags: str, runs: int) -> None:
