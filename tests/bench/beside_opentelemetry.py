@@ -21,6 +21,7 @@ from support.product import BINARY
 from support.push_server import PushServer
 from support.workloads import Processes
 from tools.bench.files import print_row
+from tools.bench.profilers import cpu_seconds
 from tools.bench.running_agent import MB, enter_own_namespaces, map_bytes
 
 INTERVAL = 10
@@ -127,11 +128,6 @@ def peer_command(options, folder, url):
     }))
     return [options.peer, "--feature-gates=+service.profilesSupport", "--config",
             folder / "peer.yaml"]
-
-
-def cpu_seconds(pid):
-    """Of all its threads, those that have ended too."""
-    return time.clock_gettime((~pid << 3) | 2)
 
 
 def seconds_in_interrupts(seconds):

@@ -1,7 +1,5 @@
 """Measures what profiling a busy Spring Boot service costs at 99 Hz, beside perf.
 
-bpfflame gets the first minute after the warm-up, which has the most new code and costs the most.
-
 Run as root, with nothing else running: make bench-java
 """
 
@@ -14,8 +12,10 @@ from pathlib import Path
 
 from tools.bench.files import print_row
 from tools.bench.java_service import WARM_UP_ROUNDS, Service, running_service
+from tools.bench.one_process import RATE, report_cost
 from tools.bench.profilers import Bench
-from tools.bench.running_agent import MB
+
+PERF_SECONDS = 5
 
 
 @contextmanager
@@ -35,20 +35,14 @@ def under_load(service: Service) -> Iterator[None]:
         client.join()
 
 
-def bench_service(bench: Bench, service: Service, seconds: float) -> None:
-    flags = ("-F", 99, "-p", service.pid)
+def bench_service(bench: Bench, java: str, service: Service, seconds: float) -> None:
     service.load(WARM_UP_ROUNDS)
     with under_load(service):
-        ours = bench.bpfflame(*flags, seconds=seconds)
-        perf = bench.perf(*flags, "--call-graph", "dwarf", seconds=seconds)
-    stats = bench.stats()
-    print(f"Spring Boot, {seconds:g} s at 99 Hz, {stats['counted']} samples\n"
-          f"  bpfflame: {ours}\n  perf, DWARF, which names no method: {perf}")
-    print_row("percent of one CPU, start-up included", 100 * ours.cpu_seconds / seconds, 1)
-    print_row("RSS and maps, in MB", (ours.rss_bytes + ours.map_bytes) / MB, 40)
-    print_row("percent not unwound in the kernel",
-              100 - 100 * stats["in_kernel"] / stats["counted"], 5)
-    print_row("CPU, over perf's", ours.cpu_seconds / perf.cpu_seconds, 1)
+        ours = report_cost(bench, f"Spring Boot on {java}", service.pid, seconds)
+        rate = ours.cpu_seconds / bench.stats()["elapsed_seconds"]
+        perf = bench.perf("-F", RATE, "-p", service.pid, "--call-graph", "dwarf",
+                          seconds=PERF_SECONDS)
+    print_row("CPU, over perf's, which names no method", rate * PERF_SECONDS / perf.cpu_seconds, 1)
 
 
 def main() -> None:
@@ -59,9 +53,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60)
     options = parser.parse_args()
     for java in options.java:
-        print(java)
         with tempfile.TemporaryDirectory() as folder, running_service(java, options.jar) as service:
-            bench_service(Bench(options.binary, Path(folder), runs=1), service, options.seconds)
+            bench_service(Bench(options.binary, Path(folder), runs=1), java, service,
+                          options.seconds)
 
 
 if __name__ == "__main__":

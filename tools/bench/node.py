@@ -9,15 +9,14 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-from tools.bench.files import print_row
+from tools.bench.one_process import report_cost
 from tools.bench.profilers import Bench, running
-from tools.bench.running_agent import MB, ROOT
+from tools.bench.running_agent import ROOT
 
 WORKLOADS = ROOT / "tests" / "workloads"
-RATE = 99
 WARM_UP_REQUESTS = 5000
 
 
@@ -48,21 +47,6 @@ def express_under_load(node: str) -> Iterator[int]:
             yield pid
 
 
-def report(bench: Bench, title: str, target: AbstractContextManager[int], seconds: int) -> None:
-    """The cost covers the whole run: loading BPF, building tables, naming and writing."""
-    with target as pid:
-        cost = bench.bpfflame("-F", RATE, "-d", seconds, "-p", pid)
-    stats = bench.stats()
-    print(f"{title}, {seconds} s at {RATE} Hz: {stats['counted']} samples, with a load average of "
-          f"{os.getloadavg()[0]:.1f}\n  {cost}")
-    # If the target never waits, this is the share of one CPU.
-    target_seconds = stats["counted"] / RATE
-    print_row("CPU, in percent of the target's", 100 * cost.cpu_seconds / target_seconds, 1)
-    print_row("RSS and maps, in MB", (cost.rss_bytes + cost.map_bytes) / MB, 40)
-    print_row("percent unwound in the kernel", 100 * stats["in_kernel"] / stats["counted"], 95,
-              at_least=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=ROOT / "build" / "bpfflame")
@@ -73,10 +57,11 @@ def main() -> None:
     os.environ["NODE_PATH"] = str(options.modules)
     with tempfile.TemporaryDirectory(prefix="bpfflame-bench-") as folder:
         bench = Bench(options.binary.resolve(), Path(folder), runs=1)
+        with steady_loop(options.node[0]) as pid:
+            report_cost(bench, f"a steady loop on {options.node[0]}", pid, options.seconds)
         for node in options.node:
-            print(node)
-            report(bench, "a steady loop", steady_loop(node), options.seconds)
-            report(bench, "an Express server", express_under_load(node), options.seconds)
+            with express_under_load(node) as pid:
+                report_cost(bench, f"Express on {node}", pid, options.seconds)
 
 
 if __name__ == "__main__":

@@ -52,6 +52,11 @@ def running(*command: object) -> Iterator["subprocess.Popen[bytes]"]:
             process.terminate()
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, those that have ended too."""
+    return time.clock_gettime((~pid << 3) | 2)
+
+
 def measure(command: Words, output: Path, seconds: float = 0) -> Cost:
     """Runs it to its end, or for `seconds` and then sends SIGINT."""
     with output.open("wb") as out:
@@ -89,6 +94,22 @@ class Bench:
         own = stats["user_seconds"] + stats["system_seconds"] if "--" in flags else cost.cpu_seconds
         return Cost(own + stats["bpf_seconds"], stats["bpf_seconds"], cost.wait_seconds,
                     stats["peak_rss_bytes"], stats["map_bytes"], cost.written_bytes)
+
+    def warming_up(self, *flags: object, first: float, then: float) -> tuple[float, float, Cost]:
+        """One run's percent of a CPU in its `first` seconds and in the rest, and its whole cost."""
+        command = [self.binary, "-f", "--stats", self.folder / "stats.json",
+                   "-o", self.folder / "out.folded", "-d", f"{first + then:g}", *flags]
+        with running(*command) as process:
+            time.sleep(first)
+            early = cpu_seconds(process.pid)
+            if process.wait():
+                raise SystemExit(f"bpfflame: exit code {process.returncode}")
+        stats = self.stats()
+        own, bpf = stats["user_seconds"] + stats["system_seconds"], stats["bpf_seconds"]
+        # Only the total time in BPF is known, and the samples come evenly.
+        in_bpf = bpf / (first + then)
+        return (100 * (early / first + in_bpf), 100 * ((own - early) / then + in_bpf),
+                Cost(own + bpf, bpf, 0, stats["peak_rss_bytes"], stats["map_bytes"]))
 
     def perf(self, *flags: object, seconds: float = 0) -> Cost:
         """`perf record` and then `perf script`. The kernel's time in taking samples is left out."""
