@@ -3,5 +3,5 @@
 
 #include "elf/layout.h"
 
-/* Two small reads at most. False is certain; true is likely. */
+/* A few small reads. False is certain; true is likely. */
 bool elf_may_export(const struct elf_layout *layout, const char *name);

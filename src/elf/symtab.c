@@ -209,11 +209,15 @@ static bool visit_until_found(void *context, const struct elf_symbol *symbol)
 	return false;
 }
 
-/* Looks in the names first: most files lack the name, and then their symbols go unread. */
+/*
+ * Looks in the names first: most files lack the name, and then their symbols go unread. Its first
+ * place is nearly always the symbol's, which spares the rest of the names.
+ */
 static void search_table(const struct elf_symtab *table, const char *name, struct search *search)
 {
 	const size_t step = 64 << 10, length = strlen(name) + 1;
 	AUTO_FREE char *text = xmalloc(step + length);
+	bool has_tried = false;
 
 	search->places.len = 0;
 	for (uint64_t at = 0; at < MIN(table->names_size, ELF_READ_LIMIT); at += step) {
@@ -224,6 +228,13 @@ static void search_table(const struct elf_symtab *table, const char *name, struc
 		for (const char *hit = text; (hit = memmem(hit, text + size - hit, name, length));
 		     hit++)
 			array_push(&search->places, at + (hit - text));
+		if (has_tried || !search->places.len)
+			continue;
+		has_tried = true;
+		elf_symtab_visit(table, visit_until_found, search);
+		if (search->found.section != SHN_UNDEF)
+			return;
+		search->places.len = 0;
 	}
 	if (search->places.len)
 		elf_symtab_visit(table, visit_until_found, search);
