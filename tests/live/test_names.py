@@ -123,8 +123,7 @@ def test_samples_before_and_after_an_exec_have_their_own_names():
 
 
 def test_processes_that_reuse_a_pid_have_their_own_names():
-    script = 'for program in "$@" "$@" "$@"; do echo 499 >/proc/sys/kernel/ns_last_pid;' \
-             '"$program" 50 & test $! = 500; wait; done'
+    script = f'for program in "$@" "$@" "$@"; do {build("with_pid.c")} 500 "$program" 50; done'
     folded = profile(*shell(script, twin("first"), twin("other")),
                      prefix=["unshare", "-pf", "--mount-proc"])
     assert_each_keeps_its_name(folded, "first", "other")
