@@ -1,5 +1,6 @@
 #include "sampler/publisher.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "address_rules.h"
@@ -75,9 +76,13 @@ bool publisher_has_tables(struct publisher *publisher)
 {
 	struct error err;
 
-	if (publisher->tables_are_due && open_tables(publisher, &err) < 0)
+	if (publisher->tables_are_due && open_tables(publisher, &err) < 0) {
+		/* Copying every stack would take more memory still. */
+		if (err.code == ENOMEM)
+			alloc_fail();
 		log_warning(publisher->log, "every stack is copied out to be unwound: %s",
 			    err.message);
+	}
 	publisher->tables_are_due = false;
 	return publisher->publications;
 }
