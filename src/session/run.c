@@ -11,6 +11,16 @@ uint64_t run_end(const struct run *run)
 	return run->length_ns ? session_beginning(run->session) + run->length_ns : RUN_NEVER;
 }
 
+static void follow_beginning(struct run *run)
+{
+	const uint64_t beginning = session_beginning(run->session);
+
+	if (!run->intervals_from)
+		return;
+	run->interval_end += beginning - run->intervals_from;
+	run->intervals_from = beginning;
+}
+
 static enum run_step wait_for(struct run *run, struct pollfd *fds, size_t count, struct error *err)
 {
 	int timeout_ms = clock_timeout_ms(MIN(run->interval_end, run_end(run)));
@@ -45,6 +55,7 @@ static enum run_step step(struct run *run, struct error *err)
 	if (next != RUN_GO_ON)
 		return next;
 	now = clock_monotonic();
+	follow_beginning(run);
 	if (fds[SIGNAL].revents || fds[COMMAND].revents || now >= run_end(run))
 		return RUN_STOP;
 	if (now >= run->interval_end) {

@@ -27,6 +27,7 @@ struct run {
 	bool outlives_targets; /* go on after session_targets_exited() */
 	uint64_t length_ns;    /* from the beginning of sampling; 0 for no end */
 	uint64_t interval_end;
+	uint64_t intervals_from; /* unless 0: if sampling begins later, they move by as much */
 
 	void *context;
 	/* Takes the place of poll(), for a caller that has descriptors of its own to wait for. */

@@ -38,7 +38,7 @@ int session_collect(struct session *session, struct profile *profile, struct err
 /* Drains now, and then collects. */
 int session_flush(struct session *session, struct profile *profile, struct error *err);
 
-/* When sampling began; or, if it has yet to, the soonest that it can. */
+/* When sampling began; the soonest that it can; or, after a stop before then, when it was due. */
 uint64_t session_beginning(const struct session *session);
 /* Whether the target named processes or threads, and all of them have exited. */
 bool session_targets_exited(const struct session *session);

@@ -122,3 +122,13 @@ def test_an_idle_target_gives_no_samples(processes):
     sleeper = processes.start("sleep", 600)
     wait_for(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text(), "its start")
     assert "no samples" in bpfflame("top", "-d", "200ms", "-p", sleeper.pid, code=3).stderr
+
+
+def test_a_delay_adds_no_table(spin):
+    tables = bpfflame("top", "-D", "100ms", "-d", 1, "-p", spin.pid).stdout
+
+    assert tables.count("samples in") == 1, tables
+
+
+def test_a_timed_run_ends_though_its_command_did_so_within_the_delay(top):
+    assert top("-D", "1s", "-d", "200ms", "--", "sleep", "0.2").restored_exit_code() == 0

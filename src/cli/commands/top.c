@@ -187,7 +187,7 @@ static int browse_last_profile(struct top *top, struct error *err)
 static int sample(struct top *top, struct error *err)
 {
 	const struct top_options *options = top->options;
-	uint64_t start = clock_monotonic() + options->session.session.delay_ns;
+	uint64_t start = session_beginning(top->session);
 	struct run *loop = &top->loop;
 
 	loop->session = top->session;
@@ -195,6 +195,7 @@ static int sample(struct top *top, struct error *err)
 	loop->command_fd = top->child.pidfd;
 	loop->outlives_targets = top->child.pid != 0;
 	loop->length_ns = options->duration_ns;
+	loop->intervals_from = start;
 	loop->interval_end =
 		start + MIN(options->interval_ns, top->browser ? FIRST_SCREEN_NS : RUN_NEVER);
 	loop->context = top;

@@ -44,6 +44,7 @@ struct collector {
 	atomic_bool targets_exited;
 	atomic_uint_least64_t began; /* 0 until sampling has */
 	uint64_t due_to_begin;
+	bool is_stopped; /* the caller's */
 
 	pthread_mutex_t turnstile; /* held while waiting for the lock */
 	/* The thread holds this whenever it is not asleep. It covers all that follows. */
@@ -519,6 +520,7 @@ int collector_start(struct collector *collector, struct error *err)
 void collector_stop(struct collector *collector)
 {
 	end_thread(collector);
+	collector->is_stopped = true;
 	take_lock(collector);
 	end_sampling(collector);
 	finish_batches(collector);
@@ -570,7 +572,7 @@ uint64_t collector_beginning(const struct collector *collector)
 {
 	const uint64_t soonest = MAX(collector->due_to_begin, clock_monotonic());
 
-	return collector->began ?: soonest;
+	return collector->began ?: collector->is_stopped ? collector->due_to_begin : soonest;
 }
 
 bool collector_targets_exited(const struct collector *collector)
