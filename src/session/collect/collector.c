@@ -13,7 +13,7 @@
 #include "session/collect/harvest.h"
 #include "session/collect/lifetime.h"
 #include "session/collect/outbox.h"
-#include "session/timeline_step.h"
+#include "session/collect/schedule.h"
 
 /* How long a batch waits for a file to be opened, and a caller for a slow file system. */
 #define HURRY_NS NS_PER_S
@@ -42,9 +42,6 @@ struct collector {
 	int wake_fd;  /* tells the thread to end */
 	int ready_fd; /* tells the caller to look */
 	atomic_bool targets_exited;
-	atomic_uint_least64_t began; /* 0 until sampling has */
-	uint64_t due_to_begin;
-	bool is_stopped; /* the caller's */
 
 	pthread_mutex_t turnstile; /* held while waiting for the lock */
 	/* The thread holds this whenever it is not asleep. It covers all that follows. */
@@ -53,10 +50,8 @@ struct collector {
 	struct deferred *deferred;
 	struct harvest harvest;
 	struct lifetime lifetime;
-	bool sampling;
+	struct schedule schedule;
 	bool drain_asked;
-	uint64_t begin_at, end_at;
-	uint64_t drained_at, next_drain;
 	uint64_t frequency, drains, bpf_ns, missed_before;
 	struct outbox outbox;
 	struct error failure;
@@ -68,21 +63,6 @@ static void take_lock(struct collector *collector)
 	pthread_mutex_lock(&collector->turnstile);
 	pthread_mutex_lock(&collector->lock);
 	pthread_mutex_unlock(&collector->turnstile);
-}
-
-static uint64_t drain_period(const struct collector *collector)
-{
-	return collector->options->drain_ns ?: NS_PER_S;
-}
-
-/* A short run's timeline needs more drains. A run is short until known to be long. */
-static uint64_t next_period(const struct collector *collector)
-{
-	uint64_t length =
-		MAX(collector->drained_at - collector->began, collector->options->length_ns);
-
-	return MIN(drain_period(collector),
-		   collector->options->timeline ? timeline_step(length) : UINT64_MAX);
 }
 
 static struct sample_labels choose_labels(struct collector *collector)
@@ -130,7 +110,7 @@ struct collector *collector_create(const struct session_options *options, const 
 		runtimes_expected(options->target, options->sampling.mode != SAMPLING_EVENT ||
 							   options->sampling.event);
 	request.labels = choose_labels(collector);
-	request.drain_ns = drain_period(collector);
+	request.drain_ns = schedule_drain_period(options);
 	if (!has_crew || collector->wake_fd < 0 || collector->ready_fd < 0)
 		error_errno(err, errno, "cannot start the collector");
 	else
@@ -287,7 +267,7 @@ static void take_answers(struct collector *collector)
 static void finish_batches(struct collector *collector)
 {
 	struct pollfd answers = { .fd = collector->crew.answers_fd, .events = POLLIN };
-	uint64_t until = collector->drained_at;
+	uint64_t until = collector->schedule.drained_at;
 
 	deferred_hurry(collector->deferred, clock_monotonic() + HURRY_NS);
 	take_answers(collector);
@@ -323,9 +303,9 @@ static void drain(struct collector *collector, bool last)
 					     &batch->sites, &collector->failure);
 		runtime_finder_flush(collector->runtimes);
 		batch->names_progress = runtime_finder_progress(collector->runtimes);
-		batch->start = collector->drained_at;
+		batch->start = collector->schedule.drained_at;
 		outbox_add(&collector->outbox, batch);
-		collector->drained_at = drained->time;
+		collector->schedule.drained_at = drained->time;
 		collector->drains++;
 		collector->bpf_ns += drained->tally.run_ns;
 		process_table_trim(collector->tracker.processes, drained->time);
@@ -356,8 +336,6 @@ static void prepare_for_sleepers(struct collector *collector)
 
 static void begin_sampling(struct collector *collector)
 {
-	uint64_t length = collector->options->length_ns;
-
 	tracker_meet_targets(&collector->tracker);
 	while (sampler_announce_targets(collector->sampler))
 		read_ring(collector);
@@ -372,10 +350,7 @@ static void begin_sampling(struct collector *collector)
 			     collector->options->delay_ns ? NULL : collector->options->command,
 			     &collector->failure);
 	collector->missed_before = programs_missed(sampler_programs(collector->sampler));
-	collector->began = collector->drained_at = clock_monotonic();
-	collector->next_drain = collector->began + next_period(collector);
-	collector->end_at = length ? collector->began + length : UINT64_MAX;
-	collector->sampling = true;
+	schedule_begin(&collector->schedule);
 	sampler_enable(collector->sampler, true);
 	if (collector->prober)
 		log_debug(collector->log, "allocations are being counted");
@@ -389,38 +364,39 @@ static void begin_sampling(struct collector *collector)
 static void end_sampling(struct collector *collector)
 {
 	sampler_enable(collector->sampler, false);
-	if (collector->sampling)
+	if (collector->schedule.is_sampling)
 		drain(collector, true);
 	/* After the drain, or blocks would be freed unseen before it. */
 	if (collector->prober)
 		prober_stop(collector->prober);
-	collector->sampling = false;
-	collector->begin_at = UINT64_MAX;
+	collector->schedule.is_sampling = false;
 }
 
 /* What is known of a process that has exited can be let go only after a drain. */
-static bool needs_room(const struct collector *collector, uint64_t now)
+static bool needs_room(const struct collector *collector)
 {
-	return process_table_is_crowded() && now > collector->drained_at + CROWDED_DRAIN_NS;
+	return process_table_is_crowded() &&
+	       clock_monotonic() > collector->schedule.drained_at + CROWDED_DRAIN_NS;
 }
 
 static void keep_schedule(struct collector *collector)
 {
-	uint64_t now = clock_monotonic();
-
-	if (!collector->sampling) {
-		if (now >= collector->begin_at)
-			begin_sampling(collector);
-	} else if (now >= collector->end_at) {
+	switch (schedule_take_due(&collector->schedule)) {
+	case TASK_BEGIN:
+		begin_sampling(collector);
+		break;
+	case TASK_END:
 		end_sampling(collector);
-	} else if (now >= collector->next_drain) {
-		collector->next_drain =
-			MAX(collector->next_drain, now - next_period(collector) / 2) +
-			next_period(collector);
+		break;
+	case TASK_DRAIN:
 		drain(collector, false);
 		follow_hotplug(collector);
-	} else if (collector->drain_asked || needs_room(collector, now)) {
-		drain(collector, false);
+		break;
+	case TASK_NONE:
+		if (collector->schedule.is_sampling &&
+		    (collector->drain_asked || needs_room(collector)))
+			drain(collector, false);
+		break;
 	}
 }
 
@@ -453,8 +429,7 @@ static void *run(void *argument)
 			[ANSWERS] = { .fd = collector->crew.answers_fd, .events = POLLIN },
 		};
 		uint64_t answers_due = answers_deadline(collector);
-		uint64_t until = collector->sampling ? MIN(collector->next_drain, collector->end_at)
-						     : collector->begin_at;
+		uint64_t until = schedule_deadline(&collector->schedule);
 
 		until = collector->drain_asked ? 0 : MIN(until, answers_due);
 		pthread_mutex_unlock(&collector->lock);
@@ -504,8 +479,7 @@ int collector_start(struct collector *collector, struct error *err)
 	if (collector->runtimes &&
 	    runtime_finder_start(collector->runtimes, collector->crew.answers_fd, err) < 0)
 		return -1;
-	collector->due_to_begin = clock_monotonic() + collector->options->delay_ns;
-	collector->begin_at = collector->due_to_begin;
+	schedule_init(&collector->schedule, collector->options);
 	if (!collector->options->delay_ns)
 		begin_sampling(collector);
 	if (collector->failure.message[0])
@@ -520,7 +494,7 @@ int collector_start(struct collector *collector, struct error *err)
 void collector_stop(struct collector *collector)
 {
 	end_thread(collector);
-	collector->is_stopped = true;
+	collector->schedule.is_cancelled = true;
 	take_lock(collector);
 	end_sampling(collector);
 	finish_batches(collector);
@@ -530,9 +504,9 @@ void collector_stop(struct collector *collector)
 void collector_drain(struct collector *collector)
 {
 	take_lock(collector);
-	if (collector->sampling) {
+	if (collector->schedule.is_sampling) {
 		drain(collector, false);
-		collector->next_drain = collector->drained_at + next_period(collector);
+		schedule_restart_period(&collector->schedule);
 	}
 	finish_batches(collector);
 	pthread_mutex_unlock(&collector->lock);
@@ -570,9 +544,7 @@ struct raw_batch *collector_take(struct collector *collector, struct error *fail
 
 uint64_t collector_beginning(const struct collector *collector)
 {
-	const uint64_t soonest = MAX(collector->due_to_begin, clock_monotonic());
-
-	return collector->began ?: collector->is_stopped ? collector->due_to_begin : soonest;
+	return schedule_beginning(&collector->schedule);
 }
 
 bool collector_targets_exited(const struct collector *collector)
@@ -592,16 +564,16 @@ void collector_stats(struct collector *collector, struct session_stats *stats)
 	stats->throttles = sideband.throttles;
 	stats->mapping_records_lost += sideband.lost;
 	stats->tasks_not_followed = programs_control(sampler_programs(sampler))->unfollowed;
-	stats->hits_missed = collector->began ? programs_missed(sampler_programs(sampler)) -
-							collector->missed_before
-					      : 0;
+	stats->hits_missed =
+		collector->schedule.began
+			? programs_missed(sampler_programs(sampler)) - collector->missed_before
+			: 0;
 	stats->drains = collector->drains;
 	stats->table_pages_built = tables.pages_built;
 	stats->table_pages_evicted =
 		tables.pages_evicted + publisher_pages_evicted(sampler_publisher(sampler));
 	stats->frequency = collector->frequency;
-	stats->elapsed_ns = (collector->sampling ? clock_monotonic() : collector->drained_at) -
-			    collector->began;
+	stats->elapsed_ns = schedule_elapsed(&collector->schedule);
 	stats->cpus = sampler_online_cpus(sampler);
 	stats->bpf_ns = collector->bpf_ns + drain_pending_run_ns(sampler_drain(sampler));
 	pthread_mutex_unlock(&collector->lock);
