@@ -425,7 +425,7 @@ static bool can_load_later(const struct sampler_request *request, unsigned cpus)
 
 /* What is not loaded at the start comes as an extension, if the run turns out to need it. */
 static void plan_first_parts(struct sampler_plan *plan, const struct sampler_request *request,
-			     unsigned cpus)
+			     unsigned cpus, bool loads_later)
 {
 	struct object_parts *first = &plan->first;
 	unsigned later = plan->config.runtimes & ~request->expected_runtimes;
@@ -433,7 +433,7 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 
 	first->runtimes = plan->config.runtimes;
 	/* Before Linux 6.0, arm64 allows no tail call in a program that has functions. */
-	if (!can_load_later(request, cpus) || plan->legacy || plan->joins || plan->heap.mode ||
+	if (!loads_later || plan->legacy || plan->joins || plan->heap.mode ||
 	    (IS_ARM64 && !kernel_version_at_least(kernel_version_running(), 6, 0, 0)))
 		return;
 	first->runtimes &= ~later;
@@ -449,13 +449,12 @@ static void plan_first_parts(struct sampler_plan *plan, const struct sampler_req
 
 /* Their walkers cost twice the others' to verify, so a guess at many runtimes is not worth it. */
 static enum sleepers_plan plan_sleepers(const struct sampler_plan *plan,
-					const struct sampler_request *request, unsigned cpus)
+					const struct sampler_request *request, bool loads_later)
 {
 	/* A command starts after sampling does. */
 	if (!plan_follows_waits(plan) || (plan->config.from_exec && !request->is_delayed))
 		return SLEEPERS_NONE;
-	return can_load_later(request, cpus) &&
-			       __builtin_popcount(plan->first.runtimes & SIDE_STACK_RUNTIMES) > 1
+	return loads_later && __builtin_popcount(plan->first.runtimes & SIDE_STACK_RUNTIMES) > 1
 		       ? SLEEPERS_ONCE_MET
 		       : SLEEPERS_FIRST;
 }
@@ -491,6 +490,7 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 {
 	struct sampler_config *config = &plan->config;
 	struct cpus online, possible;
+	bool loads_later;
 
 	*plan = (struct sampler_plan){ .mode = request->settings.mode };
 	if (machine_check(err) < 0 || check_clock(err) < 0 || procfs_check(err) < 0 ||
@@ -514,8 +514,9 @@ int plan_init(struct sampler_plan *plan, const struct sampler_request *request,
 	/* A runtime's steps are part of the walk by tables. */
 	if (plan_uses_frame_pointers(plan))
 		config->runtimes &= SIDE_STACK_RUNTIMES;
-	plan_first_parts(plan, request, cpus_count(&online));
-	plan->sleepers = plan_sleepers(plan, request, cpus_count(&online));
+	loads_later = can_load_later(request, cpus_count(&online));
+	plan_first_parts(plan, request, cpus_count(&online), loads_later);
+	plan->sleepers = plan_sleepers(plan, request, loads_later);
 	config->lines = request->lines;
 	config->label_threads = request->labels.threads;
 	config->label_cpus = request->labels.cpus;

@@ -57,7 +57,8 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime((~pid << 3) | 2)
 
 
-def measure(command: Words, output: Path, seconds: float = 0) -> Cost:
+def measure(command: Words, output: Path, seconds: float = 0,
+            exit_codes: Sequence[int] = (0, -signal.SIGINT)) -> Cost:
     """Runs it to its end, or for `seconds` and then sends SIGINT."""
     with output.open("wb") as out:
         process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL)
@@ -69,7 +70,7 @@ def measure(command: Words, output: Path, seconds: float = 0) -> Cost:
     start = time.perf_counter()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, -signal.SIGINT):
+    if process.returncode not in exit_codes:
         raise SystemExit(f"{' '.join(map(str, command))}: exit code {process.returncode}")
     return Cost(cpu_seconds=usage.ru_utime + usage.ru_stime,
                 wait_seconds=time.perf_counter() - start, rss_bytes=usage.ru_maxrss << 10,

@@ -6,10 +6,9 @@ Run as root, with nothing else running: make bench-startup BASELINE=FILE
 import argparse
 import os
 import statistics
-import subprocess
 from pathlib import Path
 
-from tools.bench.profilers import Words, running
+from tools.bench.profilers import Words, measure, running
 
 MODES = ["", "-e page-faults", "--off-cpu", "--wall", "--runq", "--syscalls", "--unwind fp",
          "--unwind fp --no-python", "--unwind copy"]
@@ -19,14 +18,7 @@ NO_SAMPLES = 3
 
 
 def cpu_ms(command: Words) -> float:
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL,
-                          stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, NO_SAMPLES):
-        raise SystemExit(f"{' '.join(map(str, command))}: exit code {process.returncode}")
-    seconds: float = usage.ru_utime + usage.ru_stime
-    return 1000 * seconds
+    return 1000 * measure(command, Path(os.devnull), exit_codes=(0, NO_SAMPLES)).cpu_seconds
 
 
 def compare(baseline: Path, binary: Path, flags: str, runs: int) -> None:
