@@ -15,6 +15,7 @@ from support.product import Folded, bpfflame, record
 from support.pythons import start_script
 from support.scenes import start_profiler
 from support.symbols import profile, profile_running
+from support.workloads import SOURCES
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -96,6 +97,24 @@ def test_stacks_are_whole_inside_the_compilers_own_string_code(java, processes):
         leaf, caller = f"Strings.{method}_[j]", f"Strings.via{method[0].upper()}{method[1:]}_[j]"
         rooted = [frames for frames in folded.stacks if leaf in frames and is_whole(frames)]
         assert rooted and all(frames[frames.index(leaf) - 1] == caller for frames in rooted), folded
+
+
+@each_java
+def test_the_jvms_own_code_for_a_method_has_its_true_callers(java, processes):
+    leaves = "pack", "power", "remainder", "copy"
+    kept_apart = [not_inlined(f"Intrinsics::{name}") for name in (*leaves, "via*", "count")]
+    words = command(java, "-Xbatch", *kept_apart, "Intrinsics", 600)
+    folded = profile_running(start_script(processes, *words), "-F", 4999, "--ring-size", "64M")
+    chains = [["Intrinsics.main", f"Intrinsics.via{leaf.title()}", f"Intrinsics.{leaf}"]
+              for leaf in leaves]
+    copying = [frames for frames in folded.stacks
+               if "Intrinsics.copy_[j]" in frames and any("Stub" in frame for frame in frames)]
+
+    assert copying and not [frames for frames in copying if "Intrinsics.bystander_[i]" in frames]
+    assert folded.share("Intrinsics.main_[j]", of=in_main_thread) > 99, folded
+    for frames in filter(is_whole, folded.stacks):
+        own = methods(frames, "Intrinsics.")[:3]
+        assert any(own == chain[:len(own)] for chain in chains), frames
 
 
 @each_java
@@ -207,6 +226,18 @@ if LOOMS := [java for java in JAVAS if major(java) >= 21]:
             own = methods(frames, "Virtual.")
             assert own == chain[-len(own):], frames
             assert "[truncated]" in frames or (own == chain and "start_thread" in frames), frames
+
+    @pytest.mark.parametrize("java", LOOMS)
+    def test_a_foreign_function_that_calls_back_lies_between_its_java_frames(java, processes):
+        words = (java, "--source", major(java), "--enable-preview",
+                 "--enable-native-access=ALL-UNNAMED", SOURCES / "java_21/Foreign.java")
+        folded = profile_running(start_script(processes, *words))
+        chain = "Foreign.main_[j]", "qsort_r", "upcall_stub_[j]"
+
+        def has_chain(frames):
+            return is_whole(frames) and tuple(name for name in frames if name in chain) == chain
+
+        assert folded.share(has_chain, of="upcall_stub_[j]") > 99, folded
 
 
 @each_java

@@ -69,3 +69,13 @@ WALK_INLINE bool hotspot_blob_is_method(const struct runtime_call *call)
 	return HOTSPOT_BLOB_FIELD(__u16, call, blob_header_size) ==
 	       hotspot_layout_of(call)->nmethod_size;
 }
+
+/* The stubs by which Java calls a foreign function, and by which one calls Java. */
+#define HOTSPOT_DOWNCALL_NAME 0x6f766e695f70656e /* "nep_invo" */
+#define HOTSPOT_UPCALL_NAME 0x735f6c6c61637075	 /* "upcall_s" */
+
+/* Its first eight characters. */
+WALK_INLINE __u64 hotspot_blob_name(const struct runtime_call *call)
+{
+	return hotspot_read_word(call, HOTSPOT_BLOB_FIELD(__u64, call, blob_name));
+}

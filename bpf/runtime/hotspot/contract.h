@@ -79,6 +79,7 @@ struct hotspot_process {
 
 enum hotspot_record_kind {
 	HOTSPOT_COMPILED,
+	HOTSPOT_COMPILED_CALLER, /* the position is the last byte of a call */
 	HOTSPOT_INTERPRETED,
 	HOTSPOT_STUB,
 	HOTSPOT_WANTS_LINES = 1 << 8, /* added to any of those */

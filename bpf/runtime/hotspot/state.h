@@ -34,6 +34,13 @@ struct hotspot_state {
 	__u64 found;
 	__u64 found_at;
 
+	/* On x86-64: how many bytes the code ahead drops from the stack, and whether it is x87's.
+	 */
+	struct hotspot_x87 {
+		__s32 dropped, most_dropped;
+		__u64 is_ahead;
+	} x87;
+
 	/* On arm64: the code ahead, as far as it has been followed. */
 	struct hotspot_scan {
 		__u64 pc;

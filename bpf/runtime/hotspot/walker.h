@@ -54,7 +54,8 @@ WALK_INLINE void hotspot_leave_compiled(const struct runtime_call *call)
 	hotspot_undo_deoptimization(call);
 	if (!hotspot_has_called_java(walk) && runtime_part(hotspot_correct_compiled, call))
 		record->position = HOTSPOT_NO_POSITION;
-	runtime_part(hotspot_identify, call, HOTSPOT_COMPILED);
+	runtime_part(hotspot_identify, call,
+		     walk->interrupted ? HOTSPOT_COMPILED : HOTSPOT_COMPILED_CALLER);
 }
 
 /* Only the code cache calls a Java method, so there the return address must be. */
@@ -74,7 +75,7 @@ WALK_INLINE __u64 hotspot_enter_caller(const struct runtime_call *call, __u64 is
 		return UNWIND_BAD_FRAME;
 	/* Deoptimization lays out interpreted frames before it fills them. */
 	if (!is_java && hotspot_state_of(call)->blob.frame_size > 0 &&
-	    hotspot_in_interpreter(call, pc))
+	    hotspot_in_interpreter(call, pc) && hotspot_blob_name(call) != HOTSPOT_DOWNCALL_NAME)
 		return UNWIND_CHAIN_END;
 	if (!caller->keeps_fp)
 		walk->fp = (struct walk_register){ walk->words[0], WALK_KNOWN };

@@ -77,15 +77,60 @@ WALK_INLINE void hotspot_set_unbuilt(const struct runtime_call *call, __u64 shap
 	caller->keeps_fp = HOTSPOT_FP_PUSHED - shape;
 }
 
-/* How many bytes the `add rsp, N` ahead will drop, unless it is the epilogue's. */
+/* Java 11 and 17 pack a string's characters with a word pushed, and drop it on two paths. */
+#define HOTSPOT_PACKING_FAILS 0xc03306eb /* jmp past the `add`; xor eax, eax */
+
+/* How many bytes the `add rsp, N` ahead will drop, unless it is the epilogue's or on a side path.
+ */
 WALK_INLINE __u64 hotspot_saved_ahead(const struct hotspot_state *state)
 {
 	__u64 bytes = HOTSPOT_CODE(__u64, state, state->found_at);
+	__u32 before = RUNTIME_FIELD(__u32, state->code + HOTSPOT_CODE_BEFORE - 4, state->found_at,
+				     HOTSPOT_CODE_AFTER);
 	bool is_small = bytes & HOTSPOT_SMALL_IMMEDIATE;
 	__u8 next = bytes >> (is_small ? 32 : 56);
 
-	return next == 0x5d ? 0 : bytes >> 24 & (is_small ? 0x7f : 0xffff);
+	if (next == 0x5d || before == HOTSPOT_PACKING_FAILS)
+		return 0;
+	return bytes >> 24 & (is_small ? 0x7f : 0xffff);
 }
+
+#define HOTSPOT_ONE_WORD (8 << 24 | HOTSPOT_SMALL_IMMEDIATE) /* in a landmark */
+#define HOTSPOT_SET_PRECISION 0x242cd9			     /* fldcw [rsp] */
+
+WALK_INLINE long hotspot_follow_x87(__u32 offset, const struct runtime_call *call)
+{
+	struct hotspot_state *state = hotspot_state_of(call);
+	__u32 bytes = HOTSPOT_CODE(__u32, state, offset);
+
+	if (bytes == (HOTSPOT_SUB_SP | HOTSPOT_ONE_WORD))
+		state->x87.dropped -= 8;
+	else if (bytes == (HOTSPOT_ADD_SP | HOTSPOT_ONE_WORD))
+		state->x87.dropped += 8;
+	else if ((bytes & 0xffffff) == HOTSPOT_SET_PRECISION)
+		state->x87.is_ahead = true;
+	if (state->x87.dropped > state->x87.most_dropped)
+		state->x87.most_dropped = state->x87.dropped;
+	return 0;
+}
+RUNTIME_LOOP_BODY(hotspot_follow_x87)
+
+/*
+ * How many bytes a method has made room for, by the landmark `next`. Java 8 puts the x87 code of
+ * Math.pow and exp inside a method, and that makes room for up to three words, one at a time.
+ */
+WALK_INLINE __u64 hotspot_count_room(const struct runtime_call *call, __u64 next)
+{
+	struct hotspot_state *state = hotspot_state_of(call);
+
+	state->x87 = (struct hotspot_x87){ 0 };
+	if (HOTSPOT_CODE(__u32, state, state->found_at) == (next | HOTSPOT_ONE_WORD))
+		runtime_loop(HOTSPOT_CODE_AFTER - 8, hotspot_follow_x87, call);
+	if (state->x87.is_ahead)
+		return state->x87.most_dropped;
+	return next == HOTSPOT_ADD_SP ? hotspot_saved_ahead(state) : 0;
+}
+RUNTIME_PART_OF_WORD(hotspot_count_room)
 
 #define HOTSPOT_MOST_PUSHES 20
 
@@ -192,10 +237,10 @@ RUNTIME_PART_OF_WORD(hotspot_judge_return)
 #define HOTSPOT_SEARCH_MOST_PUSHED 64
 
 /*
- * C2 puts the code of String.indexOf and compareTo inside a method, and both keep words on the
+ * C2 puts the code that searches, compares and packs strings inside a method. It keeps words on the
  * stack through loops that are too long to follow. `next` is the landmark ahead.
  *
- * indexOf copies SP to rcx, makes room, pushes rcx last, and ends by popping SP. compareTo keeps
+ * indexOf copies SP to rcx, makes room, pushes rcx last, and ends by popping SP. The others keep
  * one word, so where a whole frame would have its return address, there is the saved rbp.
  */
 WALK_INLINE __u64 hotspot_allow_for_strings(const struct runtime_call *call, __u64 next)
@@ -243,8 +288,7 @@ WALK_INLINE __u64 hotspot_correct_compiled(const struct runtime_call *call)
 	if (shape == HOTSPOT_UNTOLD || shape >= HOTSPOT_LEFT) {
 		state->caller.top += hotspot_count_pushed(call);
 		next = runtime_part(hotspot_find_landmark, call);
-		if (next == HOTSPOT_ADD_SP)
-			state->caller.top += hotspot_saved_ahead(state);
+		state->caller.top += runtime_part(hotspot_count_room, call, next);
 		if (next == HOTSPOT_ADD_SP || hotspot_is_past_prologue(state, next)) {
 			if (call->walker->walk.interrupted)
 				runtime_part(hotspot_allow_for_strings, call, next);
@@ -284,17 +328,23 @@ WALK_INLINE long hotspot_try_slot(__u32 index, const struct runtime_call *call)
 }
 RUNTIME_LOOP_BODY(hotspot_try_slot)
 
-/* Unless the stub has set rbp, that may still point at some older frame. So it needs evidence. */
+/*
+ * Unless the stub has set rbp, that may still point at some older frame. So it needs evidence: a
+ * call into this stub, or any call if rbp is the very top of the stack. The stub for `%` is reached
+ * through a function of libjvm. Native code calls the call stub and upcalls, which always set rbp.
+ */
 WALK_INLINE __u64 hotspot_try_stub_fp(const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
+	const __u64 size = state->fp - call->walker->walk.sp;
 	__u64 in_call_stub =
 		state->pc + HOTSPOT_CALL_STUB_BEFORE - hotspot_process_of(call)->call_stub_return;
 
-	if (state->fp - call->walker->walk.sp >= HOTSPOT_LARGEST_STUB_FRAME)
+	if (size >= HOTSPOT_LARGEST_STUB_FRAME)
 		return false;
 	if (in_call_stub < HOTSPOT_CALL_STUB_SIZE ||
-	    runtime_part(hotspot_judge_return, call, state->fp + 8) == HOTSPOT_OUR_RETURN)
+	    runtime_part(hotspot_judge_return, call, state->fp + 8) + !size >= HOTSPOT_OUR_RETURN ||
+	    hotspot_blob_name(call) == HOTSPOT_UPCALL_NAME)
 		state->caller.top = state->fp + 16;
 	/* The barrier at a method's entry pushes a word before rbp. */
 	else if (runtime_part(hotspot_judge_return, call, state->fp + 16) == HOTSPOT_OUR_RETURN &&

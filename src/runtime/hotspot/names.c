@@ -106,6 +106,7 @@ static bool learn(struct lesson *lesson)
 {
 	switch (lesson->record->header.kind & ~HOTSPOT_WANTS_LINES) {
 	case HOTSPOT_COMPILED:
+	case HOTSPOT_COMPILED_CALLER:
 		return learn_compiled(lesson);
 	case HOTSPOT_INTERPRETED:
 		return learn_interpreted(lesson);
