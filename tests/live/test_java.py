@@ -108,7 +108,7 @@ def test_the_jvms_own_code_for_a_method_has_its_true_callers(java, processes):
     chains = [["Intrinsics.main", f"Intrinsics.via{leaf.title()}", f"Intrinsics.{leaf}"]
               for leaf in leaves]
     copying = [frames for frames in folded.stacks
-               if "Intrinsics.copy_[j]" in frames and any("Stub" in frame for frame in frames)]
+               if "Intrinsics.copy_[j]" in frames and re.search(r"jlong_\w*arraycopy", frames[-1])]
 
     assert copying and not [frames for frames in copying if "Intrinsics.bystander_[i]" in frames]
     assert folded.share("Intrinsics.main_[j]", of=in_main_thread) > 99, folded

@@ -70,6 +70,8 @@ WALK_INLINE bool hotspot_blob_is_method(const struct runtime_call *call)
 	       hotspot_layout_of(call)->nmethod_size;
 }
 
+/* The blobs that hold many routines. */
+#define HOTSPOT_ROUTINES_NAME 0x74756f5262757453 /* "StubRout" */
 /* The stubs by which Java calls a foreign function, and by which one calls Java. */
 #define HOTSPOT_DOWNCALL_NAME 0x6f766e695f70656e /* "nep_invo" */
 #define HOTSPOT_UPCALL_NAME 0x735f6c6c61637075	 /* "upcall_s" */

@@ -93,7 +93,10 @@ struct hotspot_record {
 	struct runtime_record header;
 	/* An nmethod, a Method, or the name of a stub. */
 	__u64 address;
-	/* An offset in the nmethod's code, or the bytecode pointer if lines were asked for. */
+	/*
+	 * An offset in the nmethod's code; the bytecode pointer, if lines were asked for; or the
+	 * address in a stub, if that holds many routines.
+	 */
 	__u64 position;
 	/* The nmethod's compile ID, or the Method's fingerprint if that could be read. */
 	__u64 check;

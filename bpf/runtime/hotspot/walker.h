@@ -122,6 +122,8 @@ WALK_INLINE enum unwind_outcome hotspot_step(const struct runtime_call *call)
 	} else {
 		hotspot_leave_stub(call);
 		state->record.address = HOTSPOT_BLOB_FIELD(__u64, call, blob_name);
+		if (hotspot_blob_name(call) == HOTSPOT_ROUTINES_NAME)
+			state->record.position = call->walker->walk.address;
 		runtime_part(hotspot_identify, call, HOTSPOT_STUB);
 		is_java = false;
 	}

@@ -59,8 +59,10 @@ static void detach(struct runtime_attachment *attachment)
 {
 	struct hotspot_jvm *jvm = attachment->state;
 
-	if (jvm)
-		known_methods_deinit(&jvm->known);
+	if (!jvm)
+		return;
+	known_methods_deinit(&jvm->known);
+	stub_names_deinit(&jvm->stubs);
 	free(jvm);
 }
 

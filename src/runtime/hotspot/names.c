@@ -14,6 +14,7 @@ static struct name_key key_of(uint64_t id)
 }
 
 struct lesson {
+	const struct runtime_attachment *attachment;
 	struct jvm_reader reader;
 	const struct hotspot_structs *structs;
 	struct known_methods *known;
@@ -91,10 +92,15 @@ static bool learn_interpreted(struct lesson *lesson)
 
 static bool learn_stub(struct lesson *lesson)
 {
+	const struct hotspot_record *record = lesson->record;
+	struct hotspot_jvm *jvm = lesson->attachment->state;
 	const uint32_t line = 0;
+	uint64_t routine = 0;
 	char name[128];
 
-	jvm_read_string(&lesson->reader, lesson->record->address, name, sizeof(name));
+	if (record->position)
+		routine = stub_names_find(&jvm->stubs, lesson->attachment, record->position);
+	jvm_read_string(&lesson->reader, routine ?: record->address, name, sizeof(name));
 	writer_bytes(&lesson->frames, &line, sizeof(line));
 	writer_bytes(&lesson->frames, name, strlen(name) + 1);
 	writer_char(&lesson->frames, '\0');
@@ -133,7 +139,7 @@ static void ask_again(struct runtime_memory *shared, uint64_t id)
 void hotspot_learn(struct runtime_attachment *attachment, const struct runtime_record *header,
 		   size_t size, struct name_feed *feed)
 {
-	struct lesson lesson = { .record = (const void *)header };
+	struct lesson lesson = { .attachment = attachment, .record = (const void *)header };
 
 	/* With another serial, the pid has since gone to another JVM. */
 	if (!attachment || size != sizeof(*lesson.record) ||

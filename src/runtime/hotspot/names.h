@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/hotspot/known_methods.h"
+#include "runtime/hotspot/stub_names.h"
 #include "runtime/row.h"
 
 /* An attachment's state. */
@@ -9,6 +10,7 @@ struct hotspot_jvm {
 	struct hotspot_structs structs;
 	bool has_final_structs;
 	struct known_methods known;
+	struct stub_names stubs;
 };
 
 void hotspot_learn(struct runtime_attachment *attachment, const struct runtime_record *header,

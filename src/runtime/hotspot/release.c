@@ -71,6 +71,16 @@ static bool find_tables(const struct elf_layout *layout, struct hotspot_build *j
 	return true;
 }
 
+static void find_variables(const struct elf_layout *layout, struct hotspot_build *jvm)
+{
+	array_for_each(section, &layout->sections) {
+		if (strcmp(section->name, ".bss") == 0) {
+			jvm->variables = section->address;
+			jvm->variables_size = section->size;
+		}
+	}
+}
+
 /* Returns what is in the way, or NULL. */
 static const char *examine(const struct elf_layout *layout, struct runtime_build *build)
 {
@@ -99,6 +109,7 @@ static const char *examine(const struct elf_layout *layout, struct runtime_build
 			&jvm->flushing_count, NULL);
 	jvm->text_start = text->address;
 	jvm->text_size = text->size;
+	find_variables(layout, jvm);
 	return NULL;
 }
 

@@ -8,6 +8,7 @@ struct hotspot_build {
 	unsigned major;	  /* 8 for 1.8.0 */
 	unsigned machine; /* as in an ELF header */
 	uint64_t text_start, text_size;
+	uint64_t variables, variables_size; /* those that start as zero: its .bss */
 	/* The link-time addresses of two variables that point at the JVM's tables. */
 	uint64_t fields, types;
 	/* The same for the variables that give the size of a row, and its columns. */
