@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "profile/frame_line.h"
+
 struct hot_entry {
 	struct {
 		uint32_t name, module, build_id, file; /* strings */
+		uint32_t line;
 	} key;
 	struct hot_function function;
 };
@@ -39,7 +42,8 @@ void hot_functions_list(const struct profile *profile, hot_function_list *list)
 		const struct frame *frame = profile_frame(profile, id);
 		const struct module *module = profile_module(profile, frame->module);
 		struct hot_entry probe = { .key = { frame->name, module->path, module->build_id,
-						    frame->module ? 0 : frame->file } };
+						    frame->module ? 0 : frame->file,
+						    frame_function_line(profile, frame) } };
 		struct hot_entry *entry = table_insert(&table.entries, &probe.key, NULL);
 
 		entry->function.id = function_id_of(profile, id);

@@ -25,7 +25,7 @@ static void write_listing(struct writer *out, const struct function_id *function
 	text_write_json(out, function->name);
 	writer_string(out, ",\"place\":");
 	text_write_json(out, text_basename(*function->module ? function->module : function->file));
-	writer_string(out, ",\"rows\":[");
+	writer_printf(out, ",\"line\":%u,\"rows\":[", function->line);
 	array_for_each(row, &listing->rows) {
 		writer_printf(out, "%s[\"%s\",%" PRIu64 ",%.0f,%.0f,",
 			      row == listing->rows.items ? "" : ",", kinds[row->kind], row->place,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/lines.h"
+
 struct function_id function_id_of(const struct profile *profile, uint32_t id)
 {
 	const struct frame *frame = profile_frame(profile, id);
@@ -12,13 +14,14 @@ struct function_id function_id_of(const struct profile *profile, uint32_t id)
 		.module = profile_string(profile, module->path),
 		.build_id = profile_string(profile, module->build_id),
 		.file = profile_string(profile, frame->module ? 0 : frame->file),
+		.line = frame_function_line(profile, frame),
 	};
 }
 
 bool function_id_equal(const struct function_id *a, const struct function_id *b)
 {
 	return !strcmp(a->name, b->name) && !strcmp(a->module, b->module) &&
-	       !strcmp(a->build_id, b->build_id) && !strcmp(a->file, b->file);
+	       !strcmp(a->build_id, b->build_id) && !strcmp(a->file, b->file) && a->line == b->line;
 }
 
 void cost_add(struct cost *cost, size_t sample, double amount, bool is_self)
@@ -33,8 +36,9 @@ static void add_frame(void *context, size_t index, uint32_t id, double amount, b
 	struct tally *tally = context;
 	const struct frame *frame = profile_frame(tally->profile, id);
 	const struct sample *sample = profile_sample(tally->profile, index);
-	struct line_cost probe = { .key = { frame->line ? frame->file : 0,
-					    frame->file ? frame->line : 0 } };
+	const bool has_line = frame->file && frame->line && !tally->lacks_lines;
+	struct line_cost probe = { .key = { has_line ? frame->file : 0,
+					    has_line ? frame->line : 0 } };
 	struct line_cost *line;
 
 	if (!tally->is_chosen[id])
@@ -87,6 +91,7 @@ void tally_init(struct tally *tally, const struct profile *profile, struct funct
 		.profile = profile,
 		.function = function,
 		.is_chosen = xcalloc(profile->frames.len, sizeof(bool)),
+		.lacks_lines = function.line && !profile_shows_lines(profile),
 		.lines = TABLE_OF(struct line_cost, key),
 		.addresses = TABLE_OF(struct address_cost, address),
 		.comms = TABLE_OF_KEYS(uint32_t),

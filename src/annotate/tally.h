@@ -9,6 +9,7 @@ struct function_id {
 	const char *module;   /* a path, or "" */
 	const char *build_id; /* or "" */
 	const char *file;     /* "" in compiled code, where one function may span files */
+	uint32_t line;	      /* the first of an anonymous function, or 0 */
 };
 
 struct function_id function_id_of(const struct profile *profile, uint32_t frame);
@@ -39,7 +40,8 @@ struct address_cost {
 struct tally {
 	const struct profile *profile; /* borrowed */
 	struct function_id function;
-	bool *is_chosen; /* by frame ID */
+	bool *is_chosen;  /* by frame ID */
+	bool lacks_lines; /* it is anonymous, and the profile has only its first line */
 	enum frame_kind kind;
 	struct cost cost;
 	struct table lines;	/* of struct line_cost */

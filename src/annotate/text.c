@@ -10,9 +10,11 @@ void annotate_write_title(struct writer *out, const struct tally *tally)
 	const char *place = text_basename(*function->module ? function->module : function->file);
 	double whole = profile_total(tally->profile, tally->profile->shown) ?: 1;
 
-	writer_printf(out, "%s%s%s: self %.2f%%, total %.2f%% of the profile", function->name,
-		      *place ? " in " : "", place, 100 * tally->cost.self / whole,
-		      100 * tally->cost.total / whole);
+	writer_printf(out, "%s%s%s", function->name, *place ? " in " : "", place);
+	if (function->line)
+		writer_printf(out, ":%u", function->line);
+	writer_printf(out, ": self %.2f%%, total %.2f%% of the profile",
+		      100 * tally->cost.self / whole, 100 * tally->cost.total / whole);
 }
 
 static void write_share(struct writer *out, double percent)

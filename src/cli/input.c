@@ -6,6 +6,7 @@
 #include "cli/options/session.h"
 #include "cli/perf_data.h"
 #include "import/decode.h"
+#include "profile/lines.h"
 #include "profile/merge.h"
 #include "profile/regroup.h"
 #include "symbols/stored.h"
@@ -206,17 +207,6 @@ static int regroup(struct profile *profile, const struct group_list *list, struc
 	return 0;
 }
 
-static bool shows_lines(const struct profile *profile)
-{
-	for (uint32_t id = 0; id < profile->frames.len; id++) {
-		const struct frame *frame = profile_frame(profile, id);
-
-		if (frame->line && (frame->flags & FRAME_SHOW_SOURCE))
-			return true;
-	}
-	return false;
-}
-
 static bool has_addresses(const struct profile *profile)
 {
 	for (uint32_t id = 1; id < profile->frames.len; id++) {
@@ -286,7 +276,7 @@ int input_load(struct profile **result, const struct input_options *options,
 	if (options->regroup.given && regroup(all, &options->regroup.list, err) < 0)
 		return EXIT_FAILED;
 	if (options->import.show_lines && !options->import.perf.srcline && all->samples.len &&
-	    !shows_lines(all))
+	    !profile_shows_lines(all))
 		log_warning(log, "--lines has no effect: the profile has no line numbers; "
 				 "record with --lines, from a program that has debug info");
 	*result = TAKE_PTR(all);

@@ -84,8 +84,9 @@ static uint32_t frame_of(struct importer *importer, struct json_value call)
 {
 	struct span name = span_of(json_text(json_member(call, "functionName")));
 	struct span url = span_of(json_text(json_member(call, "url")));
-	struct frame frame = { .name = importer_string(importer,
-						       name.size ? name : span_of("<anonymous>")) };
+	struct frame frame = {
+		.name = importer_string(importer, name.size ? name : span_of(FRAME_NAME_ANONYMOUS))
+	};
 	uint32_t line;
 
 	span_cut_prefix(&url, "file://");

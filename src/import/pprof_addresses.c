@@ -43,7 +43,7 @@ static void read_function(struct pprof_decoder *decoder, struct frame frame)
 			pprof_damaged(decoder, "it has too many packed addresses");
 		frame.address += take(decoder, PACKED_ADDRESSES);
 		kept = frame;
-		frame_reduce(&kept, decoder->importer->options->detail);
+		frame_reduce(decoder->profile, &kept, decoder->importer->options->detail);
 		array_push(&unpacker->places,
 			   (struct packed_place){ profile_add_frame(decoder->profile, &kept),
 						  unpacker->functions.len, 0 });

@@ -41,8 +41,7 @@ void pprof_read_function(struct pprof_decoder *decoder, struct cursor message)
 	entry.first = pprof_string_in(decoder, message, PPROF_FUNCTION_NAME)
 			      ?: pprof_string_in(decoder, message, PPROF_FUNCTION_SYSTEM_NAME);
 	entry.second = pprof_string_in(decoder, message, PPROF_FUNCTION_FILE);
-	if (decoder->importer->options->detail == DETAIL_ALL)
-		entry.third = pprof_number_in(decoder, message, PPROF_FUNCTION_START_LINE);
+	entry.third = pprof_number_in(decoder, message, PPROF_FUNCTION_START_LINE);
 	define(decoder, &decoder->functions, message, entry);
 }
 
@@ -110,7 +109,7 @@ static void add_frame(struct pprof_decoder *decoder, struct cursor line, const s
 	}
 	if (decoder->importer->options->show_lines && frame.line)
 		frame.flags |= FRAME_SHOW_SOURCE;
-	frame_reduce(&frame, decoder->importer->options->detail);
+	frame_reduce(decoder->profile, &frame, decoder->importer->options->detail);
 	array_push(&decoder->location_frames, profile_add_frame(decoder->profile, &frame));
 }
 

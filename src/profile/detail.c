@@ -1,10 +1,12 @@
 #include "profile/detail.h"
 
 #include "base/text.h"
+#include "profile/frame_line.h"
 
-void frame_reduce(struct frame *frame, enum frame_detail detail)
+void frame_reduce(const struct profile *profile, struct frame *frame, enum frame_detail detail)
 {
 	bool nameless = frame->flags & FRAME_NAMELESS;
+	uint32_t function_line;
 
 	if (detail == DETAIL_ALL || (nameless && detail == DETAIL_NAMELESS))
 		return;
@@ -13,7 +15,9 @@ void frame_reduce(struct frame *frame, enum frame_detail detail)
 	frame->address = 0;
 	if (nameless && detail == DETAIL_OFFSETS)
 		return;
-	frame->start = 0;
+	/* An anonymous function is known by its first line, so its other lines must keep that. */
+	function_line = frame_function_line(profile, frame);
+	frame->start = function_line == frame->line ? 0 : function_line;
 	frame->flags &= ~FRAME_NAMELESS;
 }
 
@@ -51,7 +55,7 @@ static void reduce(void *context, struct profile *into, struct frame frame, fram
 
 	if (reduction->show_offsets)
 		frame_show_offset(into, &frame);
-	frame_reduce(&frame, reduction->detail);
+	frame_reduce(into, &frame, reduction->detail);
 	array_push(frames, profile_add_frame(into, &frame));
 }
 
@@ -62,7 +66,7 @@ struct profile *profile_reduced(const struct profile *profile, enum frame_detail
 		struct frame frame = *profile_frame(profile, id);
 		bool gains_offset = show_offsets && (frame.flags & FRAME_NAMELESS);
 
-		frame_reduce(&frame, detail);
+		frame_reduce(profile, &frame, detail);
 		if (gains_offset || memcmp(&frame, profile_frame(profile, id), sizeof(frame)) != 0)
 			return profile_map_frames(profile, reduce,
 						  &(struct reduction){ detail, show_offsets });

@@ -15,7 +15,7 @@ enum frame_detail {
 };
 
 /* Clears what `detail` leaves out. */
-void frame_reduce(struct frame *frame, enum frame_detail detail);
+void frame_reduce(const struct profile *profile, struct frame *frame, enum frame_detail detail);
 /* Names a nameless frame `[libz.so.1+0x4a10]`, if its function's start is known. */
 void frame_show_offset(struct profile *profile, struct frame *frame);
 

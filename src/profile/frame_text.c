@@ -1,6 +1,7 @@
 #include "profile/frame_text.h"
 
 #include "base/text.h"
+#include "profile/frame_line.h"
 
 static void write_part(struct writer *out, const char *text, unsigned style)
 {
@@ -32,11 +33,15 @@ void frame_text_write(struct writer *out, const struct profile *profile, uint32_
 
 	write_part(out, profile_string(profile, frame->name), style);
 	if ((frame->flags & FRAME_SHOW_SOURCE) && frame->file) {
+		const uint32_t line = style & FRAME_TEXT_NO_LINE
+					      ? frame_function_line(profile, frame)
+					      : frame->line;
+
 		writer_string(out, " (");
 		write_part(out, text_basename(profile_string(profile, frame->file)), style);
-		if (frame->line && !(style & FRAME_TEXT_NO_LINE)) {
+		if (line) {
 			writer_char(out, ':');
-			writer_u64(out, frame->line);
+			writer_u64(out, line);
 		}
 		writer_char(out, ')');
 	}

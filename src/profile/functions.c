@@ -7,6 +7,7 @@ struct function_key {
 	uint32_t text;
 	uint32_t module;
 	uint32_t is_group;
+	uint32_t start; /* keeps apart two anonymous functions that ran on one line */
 };
 
 /* A sum that a sample adds to once at most. */
@@ -28,9 +29,12 @@ static void make_index(struct function_index *index, const struct profile *profi
 		const struct frame *frame = profile_frame(profile, id);
 		const char *module = text_basename(
 			profile_string(profile, profile_module(profile, frame->module)->path));
+		const uint32_t start =
+			style & FRAME_TEXT_NO_LINE ? 0 : frame_function_line(profile, frame);
 		const struct function_key key = { index->names.of_frame[id],
 						  intern_string(&modules, module),
-						  frame->kind == FRAME_GROUP };
+						  frame->kind == FRAME_GROUP,
+						  start == frame->line ? 0 : start };
 		bool created;
 
 		index->of_frame[id] = table_index(&keys, table_insert(&keys, &key, &created));

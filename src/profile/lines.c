@@ -5,7 +5,9 @@
 bool profile_shows_lines(const struct profile *profile)
 {
 	for (uint32_t id = 1; id < profile->frames.len; id++) {
-		if (frame_shown_line(profile_frame(profile, id)))
+		const struct frame *frame = profile_frame(profile, id);
+
+		if (frame_shown_line(frame) != frame_function_line(profile, frame))
 			return true;
 	}
 	return false;
@@ -14,7 +16,9 @@ bool profile_shows_lines(const struct profile *profile)
 static void drop_line(UNUSED void *context, struct profile *into, struct frame frame,
 		      frame_list *frames)
 {
-	frame.line = 0;
+	frame.line = frame_function_line(into, &frame);
+	if (frame.line)
+		frame.start = 0; /* so that its lines become one frame */
 	array_push(frames, profile_add_frame(into, &frame));
 }
 

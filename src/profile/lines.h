@@ -4,14 +4,9 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/frame_line.h"
 
-/* The line that the frame's text shows, or 0. */
-static inline uint32_t frame_shown_line(const struct frame *frame)
-{
-	return (frame->flags & FRAME_SHOW_SOURCE) && frame->file ? frame->line : 0;
-}
-
+/* Whether any frame shows a line that its function's text does not. */
 bool profile_shows_lines(const struct profile *profile);
 /* A copy in which `f (a.c:12)` reads `f (a.c)`, for the caller to destroy. */
 struct profile *profile_without_lines(const struct profile *profile);

@@ -27,6 +27,9 @@ enum frame_flag {
 	FRAME_NAMELESS = 1 << 2,    /* code in a file that has no symbol for it: `[libfoo.so]` */
 };
 
+/* The name of a JavaScript function that has none. frame_line.h says how two are told apart. */
+#define FRAME_NAME_ANONYMOUS "<anonymous>"
+
 /* Addresses are link-time ones, as `nm` prints them. detail.h says when they are kept. */
 struct frame {
 	uint32_t name;	  /* string: the function alone, with no suffix */

@@ -31,7 +31,7 @@ void symbols_add_frames(struct profile *profile, const struct symbol_options *op
 		};
 
 		frame.file = profile_add_string(profile, symbol->file);
-		frame_reduce(&frame, options->detail);
+		frame_reduce(profile, &frame, options->detail);
 		array_push(frames, profile_add_frame(profile, &frame));
 	}
 }
@@ -59,6 +59,6 @@ void symbols_add_file_frames(struct profile *profile, const struct symbol_option
 	frame.start = code->function_start <= UINT32_MAX ? code->function_start : 0;
 	if (options->offsets)
 		frame_show_offset(profile, &frame);
-	frame_reduce(&frame, options->detail);
+	frame_reduce(profile, &frame, options->detail);
 	array_push(frames, profile_add_frame(profile, &frame));
 }

@@ -175,3 +175,15 @@ def test_profiles_that_cannot_be_compared_are_refused(diff):
     assert "no samples to compare in before" in diff("", AFTER, "--fail-above", "1", code=3).stderr
     assert "already a comparison" in diff("a;b 1 2\n", AFTER, code=1).stderr
     assert "two profiles" in bpfflame("diff", "only", code=2).stderr
+
+
+@pytest.mark.parametrize("extension", ["folded", "pb.gz"])
+def test_anonymous_functions_of_one_file_are_compared_apart(tmp_path, extension):
+    stacks = "main;<anonymous> (a.js:2)_[j] {}\nmain;<anonymous> (a.js:3)_[j] {}\n"
+    paths = [tmp_path / f"{side}.{extension}" for side in ("before", "after")]
+    for path, counts in zip(paths, [(250, 750), (750, 250)]):
+        bpfflame("render", "-o", path, input=stacks.format(*counts))
+
+    result = bpfflame("diff", "--format", "text", "--fail-above", 10, *paths, code=4)
+    assert "<anonymous> (a.js:2)" in result.stderr and "a.js:3" not in result.stderr
+    assert result.stdout.count("(a.js:2)") == result.stdout.count("(a.js:3)") == 1

@@ -59,6 +59,20 @@ static bool has_name(const struct function_id *function, const char *name)
 	return !*rest || text_starts_with(rest, "_[");
 }
 
+/* `<anonymous> (a.js:12)` is the one that starts on that line, if any of those found does. */
+static void narrow_by_line(const char *name, function_list *found)
+{
+	const char *colon = strrchr(name, ':');
+	const unsigned long line = colon ? strtoul(colon + 1, NULL, 10) : 0;
+	size_t kept = 0;
+
+	array_for_each(function, found) {
+		if (line && function->line == line)
+			found->items[kept++] = *function;
+	}
+	found->len = kept ?: found->len;
+}
+
 static int find_functions(const struct profile *profile, const char *name, function_list *found,
 			  struct error *err)
 {
@@ -70,6 +84,7 @@ static int find_functions(const struct profile *profile, const char *name, funct
 		if (has_name(&function->id, name))
 			array_push(found, function->id);
 	}
+	narrow_by_line(name, found);
 	if (!found->len && regcomp(&pattern, name, REG_EXTENDED | REG_NOSUB) == 0) {
 		array_for_each(function, &hot) {
 			if (regexec(&pattern, function->id.name, 0, NULL, 0) == 0)

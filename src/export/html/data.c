@@ -229,6 +229,8 @@ static void write_function(struct encoder *encoder, const struct function *funct
 	AUTO(writer_deinit) struct writer name = { 0 };
 	AUTO(writer_deinit) struct writer suffixed = { 0 };
 	struct writer *out = encoder->out;
+	const struct frame *frame = profile_frame(encoder->profile, function->frame);
+	const uint32_t start = frame_function_line(encoder->profile, frame);
 	uint32_t module = add_path(encoder, paths, function->module);
 
 	caption_write_frame(&name, encoder->profile, function->frame);
@@ -241,9 +243,11 @@ static void write_function(struct encoder *encoder, const struct function *funct
 		out, ",%u,%u,%u,%u,", palette_frame_category(encoder->profile, function->frame),
 		palette_file_color(&encoder->palette_file, &encoder->palette, function->frame),
 		module, add_path(encoder, paths, function->file));
-	writer_printf(out, "%u,\"%s\"]",
-		      frame_shown_line(profile_frame(encoder->profile, function->frame)),
+	writer_printf(out, "%u,\"%s\"", frame->line == start ? 0 : frame_shown_line(frame),
 		      frame_role_name(frame_role_of(encoder->profile, function->frame)));
+	if (start)
+		writer_printf(out, ",%u", start);
+	writer_char(out, ']');
 }
 
 static void write_functions(struct encoder *encoder)

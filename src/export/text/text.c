@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <regex.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "export/style/caption.h"
 #include "export/text/report.h"
@@ -205,12 +206,13 @@ static int write_plain(const struct text_report *report, const struct graph_opti
 	return 0;
 }
 
-/* As in `parse (app.py:12)`, or the pattern `app.py:12`. */
+/* As in `parse (app.py:12)`, or the pattern `app.py:12`. `<anonymous> (a.js:12)` is a function. */
 static bool names_a_line(const char *name)
 {
 	const char *colon = name ? strrchr(name, ':') : NULL;
 
-	return colon && isdigit((unsigned char)colon[1]);
+	return colon && isdigit((unsigned char)colon[1]) &&
+	       !text_starts_with(name, FRAME_NAME_ANONYMOUS);
 }
 
 /* Trees and callers go by function, unless the user asks about one line. */

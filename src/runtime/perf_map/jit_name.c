@@ -48,7 +48,7 @@ static void add_javascript(struct frames *frames, const char *described)
 		*space = '\0';
 	if (text_starts_with(script, "file://"))
 		script += strlen("file://");
-	function = *text ? text : "<anonymous>";
+	function = *text ? text : FRAME_NAME_ANONYMOUS;
 	if (frames->options->lines || !*script)
 		name = xstrdup(function);
 	else if (*text)

@@ -59,13 +59,13 @@ static bool add_call(struct site *site, const struct v8_call *call, bool is_inli
 		frame.line = v8_function_line(
 			site->heap, site->lines, &function,
 			wants_lines(site) && call->position >= 0 ? call->position : function.start);
-	if (site->wants_start_lines)
+	if (site->wants_start_lines || !*function.name)
 		frame.start_line =
 			v8_function_line(site->heap, site->lines, &function, function.start);
 	file = !function.file ? "" : *function.file ? function.file : "<eval>";
 	if (text_starts_with(file, "file://"))
 		file += strlen("file://");
-	write_frame(site, *function.name ? function.name : "<anonymous>", file, frame);
+	write_frame(site, *function.name ? function.name : FRAME_NAME_ANONYMOUS, file, frame);
 	return true;
 }
 

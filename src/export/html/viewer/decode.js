@@ -29,7 +29,7 @@ import { flattenStacks } from "./stacks.js";
  * @property {import("./format.js").Unit[]} units
  * @property {Bar[]} bars
  * @property {[string, string][][]} labelSets
- * @property {[string, string, number, number, number, number, number, string][]} functions
+ * @property {[string, string, number, number, number, number, number, string, number?][]} functions
  * @property {string[]} paths
  * @property {number} nodeCount
  * @property {number} sampleCount

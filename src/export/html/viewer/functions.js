@@ -10,7 +10,8 @@
  * @property {number} color
  * @property {string} module
  * @property {string} file
- * @property {number} line The one in its name, or 0.
+ * @property {number} line The one in its name, or 0 if the name is that of a whole function.
+ * @property {number} start For an anonymous function, the first line, which its name keeps; or 0.
  * @property {string} role See frames.js.
  * @property {number} state For [blocked] and [runnable], an index into the states; otherwise 0.
  * @property {number} owner The function that it is a frame of.
@@ -21,7 +22,7 @@ const isInlined = (frame) => frame.key.endsWith("_[i]");
 
 /** @param {Func} frame @returns {Func} */
 function withoutLine(frame) {
-  const name = frame.name.replace(/:\d+\)$/, ")");
+  const name = frame.name.replace(/:\d+\)$/, frame.start ? `:${frame.start})` : ")");
   return { ...frame, name, key: name + frame.key.slice(frame.name.length), line: 0 };
 }
 
@@ -34,7 +35,10 @@ function identityOf(frame) {
 function addWholeFunctions([root, ...frames]) {
   const byKey = new Map(frames.map((frame) => [frame.key, frame]));
   for (const whole of frames.filter(({ line }) => line).map(withoutLine)) {
-    if (!byKey.has(whole.key)) byKey.set(whole.key, whole);
+    // An anonymous function reads the same as another's line that defines it, and takes that over.
+    const known = byKey.get(whole.key);
+    if (known) Object.assign(known, { line: 0, start: whole.start });
+    else byKey.set(whole.key, whole);
   }
   if (byKey.size === frames.length) return [root, ...frames];
   return [root, ...[...byKey.values()].sort((a, b) => (a.key < b.key ? -1 : 1))];
@@ -47,18 +51,21 @@ function addWholeFunctions([root, ...frames]) {
 export function readFunctions(header) {
   const states = header.states.map(({ name }) => name);
   /** @type {Func[]} */
-  const given = header.functions.map(([name, suffix, kind, color, module, file, line, role]) => ({
-    name,
-    key: name + suffix,
-    category: header.categories[kind].name,
-    color,
-    module: header.paths[module],
-    file: header.paths[file],
-    line,
-    role,
-    state: Math.max(states.indexOf(header.categories[kind].name), 0),
-    owner: 0,
-  }));
+  const given = header.functions.map(
+    ([name, suffix, kind, color, module, file, line, role, start = 0]) => ({
+      name,
+      key: name + suffix,
+      category: header.categories[kind].name,
+      color,
+      module: header.paths[module],
+      file: header.paths[file],
+      line,
+      start,
+      role,
+      state: Math.max(states.indexOf(header.categories[kind].name), 0),
+      owner: 0,
+    }),
+  );
   const functions = addWholeFunctions(given);
   const identities = functions.map(identityOf);
   /** @type {Map<string, number>} */

@@ -4,12 +4,14 @@ import { byId, make, meter } from "./dom.js";
 /**
  * A row is its kind, its line number or 0, its self and total shares of the function in hundredths
  * of a percent, and its text. `place` is the base name of the function's module, or else its file.
+ * `line` is the first of an anonymous function, or 0.
  * @typedef {["note" | "heading" | "code" | "gap", number, number, number, string]} SourceRow
- * @typedef {{name: string, place: string, rows: SourceRow[]}} Listing
+ * @typedef {{name: string, place: string, line: number, rows: SourceRow[]}} Listing
  */
 
 /** @param {Listing} listing @param {import("./functions.js").Func} func */
-function isListingOf({ name, place }, func) {
+function isListingOf({ name, place, line }, func) {
+  if (line !== func.start) return false;
   const ownPlace = (func.module || func.file).split("/").pop();
   return place === ownPlace && (func.name === name || func.name.startsWith(`${name} (`));
 }

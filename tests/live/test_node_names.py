@@ -1,0 +1,50 @@
+"""Which JavaScript frames are one function, and which file each is from."""
+
+import re
+
+import pytest
+
+from support.nodes import SYSTEM
+from support.product import bpfflame
+
+pytestmark = pytest.mark.usefixtures("live")
+
+# Two anonymous functions, which start on lines 2 and 6 and work on the two lines after.
+ROUTES = """const routes = [];
+routes.push((s) => {
+  for (let i = 0; i < 3e5; i++) s += Math.sqrt(i);
+  for (let i = 0; i < 3e5; i++) s += Math.sqrt(i); return s;
+});
+routes.push((s) => {
+  for (let i = 0; i < 1e5; i++) s += Math.sqrt(i);
+  for (let i = 0; i < 1e5; i++) s += Math.sqrt(i); return s;
+});
+while (process.cpuUsage().user < 4e5) for (const route of routes) route(0);
+"""
+
+
+def record_routes(folder, *options):
+    (folder / "routes.js").write_text(ROUTES)
+    bpfflame("-F", 999, *options, "-o", folder / "routes.pb.gz", "--", *SYSTEM.command,
+             "--no-turbo-inlining", folder / "routes.js")
+    return folder / "routes.pb.gz"
+
+
+def test_under_lines_an_anonymous_function_is_the_sum_of_its_own_lines(tmp_path):
+    profile = record_routes(tmp_path, "--lines")
+
+    tree = bpfflame("report", "--tree", "--frames", "app", profile).stdout
+    assert {"2", "6"} <= set(re.findall(r"<anonymous> \(routes.js:(\d+)\)", tree)) <= set("126")
+    listing = bpfflame("annotate", "<anonymous> (routes.js:6)", profile).stdout
+    assert re.findall(r"^<anonymous> in (\S+): self", listing, re.M) == ["routes.js:6"]
+    assert {"7", "8"} <= set(re.findall(r"% +(\d+)  ", listing)) <= set("6789"), listing
+
+
+def test_without_lines_an_anonymous_function_has_only_its_first(tmp_path):
+    profile = record_routes(tmp_path)
+
+    table = bpfflame("report", profile).stdout
+    assert table.count("<anonymous> (routes.js:2)") == table.count("(routes.js:6)") == 1, table
+    assert "<anonymous> (routes.js)" not in table
+    listing = bpfflame("annotate", "<anonymous> (routes.js:2)", profile, code=1).stdout
+    assert "record with --lines" in listing
