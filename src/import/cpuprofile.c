@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "import/document.h"
+#include "profile/script_path.h"
 
 struct node {
 	uint32_t id;	 /* in the file */
@@ -83,16 +84,15 @@ static int read_nodes(struct reader *reader, struct error *err)
 static uint32_t frame_of(struct importer *importer, struct json_value call)
 {
 	struct span name = span_of(json_text(json_member(call, "functionName")));
-	struct span url = span_of(json_text(json_member(call, "url")));
+	AUTO_FREE char *path = script_path(json_text(json_member(call, "url")));
 	struct frame frame = {
 		.name = importer_string(importer, name.size ? name : span_of(FRAME_NAME_ANONYMOUS))
 	};
 	uint32_t line;
 
-	span_cut_prefix(&url, "file://");
-	if (url.size) {
+	if (*path) {
 		frame.kind = importer_kind(importer, FRAME_JAVASCRIPT);
-		frame.file = importer_string(importer, url);
+		frame.file = importer_string(importer, span_of(path));
 		frame.flags = FRAME_SHOW_SOURCE;
 		/* V8 counts lines from 0. */
 		if ((!name.size || importer->options->show_lines) &&

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support.nodes import SYSTEM
-from support.product import bpfflame
+from support.nodes import SYSTEM, each_node
+from support.product import bpfflame, record
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -48,3 +48,36 @@ def test_without_lines_an_anonymous_function_has_only_its_first(tmp_path):
     assert "<anonymous> (routes.js)" not in table
     listing = bpfflame("annotate", "<anonymous> (routes.js:2)", profile, code=1).stdout
     assert "record with --lines" in listing
+
+
+SPIN = """function spin(s) {
+  const end = process.cpuUsage().user + 1.5e5;
+  while (process.cpuUsage().user < end) for (let i = 0; i < 1e5; i++) s += Math.sqrt(i);
+  return s;
+}
+spin(0);
+"""
+
+
+def test_a_module_is_found_at_its_path_and_not_at_its_url(tmp_path):
+    module = tmp_path / "my app é" / "módulo 100%.mjs"
+    module.parent.mkdir()
+    module.write_text(SPIN)
+    bpfflame("-F", 999, "--lines", "-o", "own.pb.gz", "--", *SYSTEM.command, "--cpu-prof",
+             "--cpu-prof-name=v8.cpuprofile", module, cwd=tmp_path)
+
+    listing = bpfflame("annotate", "spin", tmp_path / "own.pb.gz").stdout
+    assert str(module) in listing and "Math.sqrt(i)" in listing
+    assert f"spin ({module.name})" in bpfflame("report", tmp_path / "v8.cpuprofile").stdout
+
+
+@each_node
+def test_evaluated_code_is_named_by_its_source_url(node, tmp_path):
+    (tmp_path / "main.js").write_text(f"""const code = {SPIN!r};
+        eval(code + "//# sourceURL=webpack://app/./src/b.js?");
+        eval(code + "//# sourceMappingURL=b.js.map");""")
+    profile = record("-F", 999, "--", *node.command, tmp_path / "main.js")
+
+    names = {frame[:-len("_[j]")] for frames in profile.stacks for frame in frames
+             if frame.startswith("spin ")}
+    assert names == {"spin (b.js)", "spin (<eval>)"}, profile

@@ -1,6 +1,7 @@
 #include "runtime/perf_map/jit_name.h"
 
 #include "base/text.h"
+#include "profile/script_path.h"
 #include "runtime/perf_map/dotnet_name.h"
 
 static const char *after_prefix(const char *name, const char *const *prefixes, size_t count)
@@ -42,12 +43,11 @@ static void add_javascript(struct frames *frames, const char *described)
 	AUTO_FREE char *name = NULL;
 	uint32_t last = cut_number(text), line = cut_number(text) ?: last;
 	char *space = find_script(text);
-	const char *script = space ? space + 1 : "", *function;
+	AUTO_FREE char *script = script_path(space ? space + 1 : "");
+	const char *function;
 
 	if (space)
 		*space = '\0';
-	if (text_starts_with(script, "file://"))
-		script += strlen("file://");
 	function = *text ? text : FRAME_NAME_ANONYMOUS;
 	if (frames->options->lines || !*script)
 		name = xstrdup(function);
@@ -57,6 +57,14 @@ static void add_javascript(struct frames *frames, const char *described)
 		name = xasprintf("%s (%s:%u)", function, text_basename(script), line);
 	frames_add(frames, name, FRAME_JAVASCRIPT);
 	frames_set_source(frames, script, line);
+}
+
+/* "JS:parse-12-liftoff" is WebAssembly's function 12. NULL unless it ends in a compiler's name. */
+static char *parse_wasm_function(const char *name)
+{
+	if (!text_ends_with(name, "-liftoff") && !text_ends_with(name, "-turbofan"))
+		return NULL;
+	return xstrndup(name, strrchr(name, '-') - name);
 }
 
 /* The JVM's own map has "int java.lang.String.indexOf(int, int)". */
@@ -108,6 +116,7 @@ void jit_name_add_frame(struct frames *frames, const char *name, enum frame_kind
 		"Builtin:", "BytecodeHandler:", "Handler:", "RegExp:", "RegExp.", "Stub:",
 	};
 	const char *function = after_prefix(name, v8_functions, ARRAY_SIZE(v8_functions));
+	AUTO_FREE char *wasm = function ? parse_wasm_function(function) : NULL;
 	AUTO_FREE char *method = function ? NULL : parse_jvm_method(name) ?: parse_jvmti_method(name);
 	AUTO_FREE char *managed = function || method ? NULL : dotnet_name_parse(name);
 
@@ -118,6 +127,8 @@ void jit_name_add_frame(struct frames *frames, const char *name, enum frame_kind
 
 	if (frames->options->no_demangle) {
 		frames_add(frames, name, language);
+	} else if (wasm) {
+		frames_add(frames, wasm, language);
 	} else if (function) {
 		add_javascript(frames, function);
 	} else if (method && language == FRAME_JAVA) {

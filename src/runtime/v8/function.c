@@ -178,6 +178,19 @@ static void read_scope(struct v8_heap *heap, const struct v8_object *scope,
 	}
 }
 
+/* What a `//# sourceURL=` comment says, as read_optional_string() gives it. */
+static char *read_source_url(struct v8_heap *heap, const struct v8_object *script)
+{
+	struct {
+		uint64_t flags, url;
+	} fields;
+
+	if (!v8_read(heap, script->address + heap->layout->script_flags, &fields, sizeof(fields)))
+		return NULL;
+	/* The flags are a small integer. Anything else means that the layout is another. */
+	return (uint32_t)fields.flags ? xstrdup("") : read_optional_string(heap, fields.url);
+}
+
 static bool read_script(struct v8_heap *heap, const struct v8_object *shared,
 			struct v8_function *function)
 {
@@ -190,6 +203,12 @@ static bool read_script(struct v8_heap *heap, const struct v8_object *shared,
 	    script->type != layout->types.script)
 		return false;
 	function->file = read_optional_string(heap, v8_word(script, layout->script_name));
+	/* Bundlers name evaluated code in this way. A real file keeps its own name, as its lines
+	 * do. */
+	if (function->file && !*function->file) {
+		free(function->file);
+		function->file = read_source_url(heap, script);
+	}
 	return function->file;
 }
 

@@ -110,6 +110,11 @@ static void read_functions(struct metadata *from, struct v8_layout *layout)
 	layout->map_type = need(from, "v8dbg_class_Map__instance_type__");
 	layout->script_source = need(from, "v8dbg_class_Script__source__");
 	layout->script_name = need(from, "v8dbg_class_Script__name__");
+	/* Not exported, but it follows fields that are. In Node 18 there is one between. */
+	layout->script_flags =
+		layout->version < 1103
+			? need(from, "v8dbg_class_Script__eval_from_position__") + 16
+			: need(from, "v8dbg_class_Script__compiled_lazy_function_positions__") + 8;
 	layout->scope_first_variable = need(from, "v8dbg_scopeinfo_idx_first_vars");
 	layout->bytecode_start = need(from, "v8dbg_class_BytecodeArray__data__");
 	layout->bytecode_positions = layout->version < 1204 ? 32 : 24;

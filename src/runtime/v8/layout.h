@@ -10,7 +10,7 @@ struct v8_layout {
 	uint16_t version; /* V8's, as 100 * major + minor */
 
 	uint16_t map_type;
-	uint16_t script_source, script_name;
+	uint16_t script_source, script_name, script_flags;
 	uint16_t scope_first_variable; /* a count of words after the map */
 
 	uint16_t bytecode_start, bytecode_positions;

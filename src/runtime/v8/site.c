@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "profile/script_path.h"
 #include "runtime/v8/calls.h"
 #include "runtime/v8/deoptimization.h"
 #include "runtime/v8/positions.h"
@@ -47,7 +47,7 @@ static bool add_call(struct site *site, const struct v8_call *call, bool is_inli
 {
 	AUTO(v8_function_deinit) struct v8_function function;
 	struct v8_stored_frame frame = { .is_inlined = is_inlined };
-	const char *file;
+	AUTO_FREE char *file = NULL;
 
 	if (!v8_function_read(site->heap, &call->shared, &function))
 		return false;
@@ -62,9 +62,7 @@ static bool add_call(struct site *site, const struct v8_call *call, bool is_inli
 	if (site->wants_start_lines || !*function.name)
 		frame.start_line =
 			v8_function_line(site->heap, site->lines, &function, function.start);
-	file = !function.file ? "" : *function.file ? function.file : "<eval>";
-	if (text_starts_with(file, "file://"))
-		file += strlen("file://");
+	file = script_path(!function.file ? "" : *function.file ? function.file : "<eval>");
 	write_frame(site, *function.name ? function.name : FRAME_NAME_ANONYMOUS, file, frame);
 	return true;
 }
