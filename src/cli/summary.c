@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/heap_summary.h"
 #include "cli/lock_table.h"
+#include "runtime/table.h"
 
 enum {
 	/* Shares, in percent, from which a fault is worth a line. */
@@ -117,18 +118,45 @@ static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_metho
 	}
 }
 
+static void note_truncated(const struct run_summary *run, uint64_t samples, const char *cause,
+			   const struct log *log)
+{
+	double share = percent(samples, run->stats.taken);
+
+	if (share >= NOTABLE_TRUNCATED)
+		log_note(log, "%.0f%% of stacks are [truncated]: %s", share, cause);
+}
+
 static void print_truncation(const struct run_summary *run, const struct log *log)
 {
-	const struct session_stats *stats = &run->stats;
+	const uint64_t in_java = run->findings->ends_in_java;
 
+	note_truncated(
+		run, in_java,
+		"they end in the JVM's code, as when a resumed virtual thread has its older frames on the heap",
+		log);
 	for (enum unwind_outcome outcome = UNWIND_CHAIN_END; outcome < UNWIND_OUTCOME_COUNT;
 	     outcome++) {
-		double share = percent(stats->outcomes[outcome], stats->taken);
+		uint64_t samples = run->stats.outcomes[outcome];
 
-		if (share >= NOTABLE_TRUNCATED)
-			log_note(log, "%.0f%% of stacks are [truncated]: %s", share,
-				 truncation_fix(outcome, run->options->sampling.unwind));
+		if (outcome == UNWIND_CHAIN_END)
+			samples -= MIN(in_java, samples);
+		note_truncated(run, samples, truncation_fix(outcome, run->options->sampling.unwind),
+			       log);
 	}
+}
+
+static void print_runtimes(const struct run_summary *run, const struct log *log)
+{
+	AUTO(writer_deinit) struct writer titles = { 0 };
+
+	for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++) {
+		if (run->findings->named_runtimes & RUNTIME_BIT(id))
+			writer_printf(&titles, "%s%s", titles.len ? ", " : "",
+				      runtime_by_id(id)->title);
+	}
+	if (titles.len)
+		log_note(log, "found and shown by name: %s", writer_text(&titles));
 }
 
 static void print_losses(const struct session_stats *stats, const struct log *log)
@@ -230,6 +258,7 @@ void summary_print(const struct run_summary *run, const struct log *log)
 	print_totals(run, log);
 	if (sampling_counts_memory(run->options->sampling.mode))
 		summary_print_memory(run, log);
+	print_runtimes(run, log);
 	print_losses(&run->stats, log);
 	print_truncation(run, log);
 	print_unnamed(run, log);

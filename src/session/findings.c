@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "runtime/perf_map/advice.h"
 #include "runtime/table.h"
 #include "session/syscalls.h"
 
@@ -117,10 +116,11 @@ void findings_add_unnamed_jit(struct findings *findings, const struct process_ha
 		xasprintf("the generated code of %s", text_basename(process->executable));
 	struct unnamed *entry = count_unnamed(findings, place, samples);
 
-	if (entry && !entry->fix)
-		entry->fix =
-			intern_string(&findings->strings,
-				      runtime_advice(process) ?: "have it write /tmp/perf-PID.map");
+	if (entry && !entry->fix) {
+		AUTO_FREE char *fix = runtime_advice_for_run(process, findings->switches);
+
+		entry->fix = intern_string(&findings->strings, fix);
+	}
 }
 
 static struct durations *row_of(struct findings *findings, const char *name, size_t length,

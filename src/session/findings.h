@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "process/handle.h"
 #include "runtime.h"
+#include "runtime/perf_map/advice.h"
 #include "sample.h"
 #include "session/lock_totals.h"
 
@@ -20,6 +21,9 @@ struct findings {
 	struct table durations;
 	struct table buckets;
 	struct lock_totals locks;
+	struct walker_switches switches; /* for its owner to set, so that advice fits the run */
+	unsigned named_runtimes; /* a RUNTIME_BIT for each whose functions are in the profile */
+	uint64_t ends_in_java; /* samples of UNWIND_CHAIN_END whose outermost frame is the JVM's */
 };
 
 /* Code in which samples had no names. */

@@ -6,6 +6,7 @@ import pytest
 
 from support.nodes import SYSTEM, each_node
 from support.product import bpfflame, record
+from support.pythons import start_script
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -81,3 +82,35 @@ def test_evaluated_code_is_named_by_its_source_url(node, tmp_path):
     names = {frame[:-len("_[j]")] for frames in profile.stacks for frame in frames
              if frame.startswith("spin ")}
     assert names == {"spin (b.js)", "spin (<eval>)"}, profile
+    assert "found and shown by name: JavaScript\n" in profile.stderr
+
+
+# Its WebAssembly function counts its argument down to zero.
+WASM = """const bytes = Buffer.from("0061736d0100000001060160017f017f03020100070501016600000a1201" +
+                          "10000340200041016b22000d000b20000b", "hex");
+const { f } = new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;
+process.title = process.argv[2];
+require("fs").writeSync(1, "ready\\n");
+while (process.cpuUsage().user < process.argv[3]) f(1e6);
+"""
+OWN_TMP = "unshare", "-m", "sh", "-c", 'mount --bind . /tmp; cd /tmp; exec "$@"', "sh"
+
+
+def wasm_names(profile):
+    return {frames[-1] for frames in profile.stacks if re.match(r"\[?wasm", frames[-1])}
+
+
+@pytest.mark.parametrize("flag", ["--perf_basic_prof", "--perf-basic-prof-only-functions"])
+def test_a_perf_map_names_webassembly_once_for_all_its_tiers(tmp_path, flag):
+    (tmp_path / "wasm.js").write_text(WASM)
+    profile = record("-F", 999, "--", *OWN_TMP, *SYSTEM.command, flag, "wasm.js", "app", 250_000,
+                     cwd=tmp_path)
+    assert wasm_names(profile) == {"wasm-function[0]-0_[j]"}, profile
+
+
+def test_a_perf_map_is_found_though_a_title_has_replaced_the_arguments(tmp_path, processes):
+    (tmp_path / "wasm.js").write_text(WASM)
+    process = start_script(processes, *OWN_TMP, *SYSTEM.command, "--perf-basic-prof", "wasm.js",
+                           "app", "Infinity", cwd=tmp_path)
+    profile = record("-F", 999, "-d", "300ms", "-p", process.pid)
+    assert wasm_names(profile) == {"wasm-function[0]-0_[j]"}, profile

@@ -89,8 +89,11 @@ def test_a_hot_javascript_function_is_named_and_rooted(tmp_path, flag):
     assert "--perf-basic-prof" not in folded.stderr
 
 
-def test_node_without_names_gets_the_flag_to_add(tmp_path):
-    assert "start node with --perf-basic-prof" in profile_node(tmp_path).stderr
+@pytest.mark.parametrize("option", ["--no-runtime node", "--unwind fp"])
+def test_node_without_names_gets_the_option_to_drop_and_then_the_flag_to_add(tmp_path, option):
+    stderr = profile_node(tmp_path, options=option.split()).stderr
+    assert f"node: drop {option}, and " in stderr and "start node with --perf-basic-prof" in stderr
+    assert "shown by name" not in stderr
 
 
 @pytest.fixture(scope="module")
@@ -180,6 +183,14 @@ def test_a_jvm_that_refuses_attaching_is_not_signalled(start_jvm):
     assert stderr.count("-XX:+DisableAttachMechanism") == 1
     assert "-XX:+PreserveFramePointer" in stderr
     assert output_after_ending(jvm) == b""
+
+
+def test_a_jvm_without_names_is_told_of_frame_pointers_only_if_the_run_needs_them(start_jvm):
+    jvm = start_jvm()
+    by_tables = profile_running(jvm, *BY_MAP).stderr
+    by_fp = profile_running(jvm, "--unwind", "fp").stderr
+    assert "java: drop --no-runtime java, and " in by_tables and "FramePointer" not in by_tables
+    assert "java: drop --unwind fp, and " in by_fp and "-XX:+PreserveFramePointer" in by_fp
 
 
 def test_a_jvm_without_frame_pointers_has_names_and_gets_the_flag_to_add(start_jvm):

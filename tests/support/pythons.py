@@ -97,8 +97,8 @@ def exactly(stack):
     return lambda frames: functions(frames) == stack and "[truncated]" not in frames
 
 
-def start_script(processes, *command):
+def start_script(processes, *command, **options):
     """Starts a workload, and waits for its word that the interpreter is done starting."""
-    process = processes.start(*command, stdout=subprocess.PIPE)
+    process = processes.start(*command, stdout=subprocess.PIPE, **options)
     assert process.stdout.readline() == b"ready\n"
     return process

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime.h"
 #include "runtime/perf_map/jvm_advice.h"
 #include "runtime/perf_map/perf_map.h"
 
@@ -97,10 +98,10 @@ static bool has_perf_map(const struct process_handle *process)
 
 static const char *node_advice(const struct process_handle *process)
 {
-	if (process->has_runtime_walker)
-		return "it ran while Node's memory could not be read, or is not Node's own";
 	if (has_perf_map(process))
 		return "its perf map does not cover that code";
+	if (process->has_runtime_walker)
+		return "it ran while Node's memory could not be read, or is not Node's own";
 	if (runtime_has_option(process->pid, "--perf-basic-prof"))
 		return "its perf map is missing from its /tmp";
 	return process->jitdump ? "--perf-prof writes names late, 2 MB at a time; " NODE_FLAGS
@@ -148,6 +149,31 @@ const char *runtime_advice(const struct process_handle *process)
 	default:
 		return other_advice(process);
 	}
+}
+
+char *runtime_advice_for_run(const struct process_handle *process, struct walker_switches run)
+{
+	const enum frame_kind language = live_runtime(process);
+	const bool is_java = language == FRAME_JAVA;
+	const bool is_excluded =
+		run.no_runtimes & RUNTIME_BIT(is_java ? RUNTIME_hotspot : RUNTIME_v8);
+	const char *exclusion = is_java ? "--no-runtime java" : "--no-runtime node";
+	const char *otherwise;
+
+	if (language == FRAME_PLAIN || !(is_excluded || run.unwinds_by_fp))
+		return xstrdup(runtime_advice(process) ?: "have it write /tmp/perf-PID.map");
+	if (is_java) {
+		struct jvm_facts jvm = facts_of_jvm(process);
+
+		jvm.needs_no_frame_pointers = !run.unwinds_by_fp;
+		otherwise = jvm_advice(process, jvm);
+	} else {
+		otherwise = node_advice(process);
+	}
+	return xasprintf("drop %s%s%s, and bpfflame names it; as it is, %s",
+			 is_excluded ? exclusion : "",
+			 is_excluded && run.unwinds_by_fp ? " and " : "",
+			 run.unwinds_by_fp ? "--unwind fp" : "", otherwise);
 }
 
 const char *runtime_check(const struct process_handle *process)

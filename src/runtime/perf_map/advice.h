@@ -12,7 +12,19 @@ enum frame_kind runtime_of(const struct process_handle *process);
  */
 const char *runtime_advice(const struct process_handle *process);
 
-/* The same for nameless code in the file of this name, where debug symbols are not the answer. */
+/* The options of a run that turn the walkers of Java and Node off. */
+struct walker_switches {
+	unsigned no_runtimes; /* a RUNTIME_BIT for each in --no-runtime */
+	bool unwinds_by_fp;
+};
+
+/*
+ * The whole fix for a run's summary, which begins with any option of that run that is in the way.
+ * The caller frees it.
+ */
+char *runtime_advice_for_run(const struct process_handle *process, struct walker_switches run);
+
+/* As runtime_advice(), for nameless code in this file, where debug symbols are not the answer. */
 const char *runtime_file_advice(const char *name);
 
 /*

@@ -1,46 +1,17 @@
 /* V8's row in the table of runtimes. docs/node.md says how its stacks are read. */
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "process/status.h"
+#include "runtime/v8/code_log.h"
 #include "runtime/v8/site.h"
 
 /* A read that meets the collector at work fails, and the walker will not ask again. */
 #define READ_ATTEMPTS 2
 /* Too short for V8 to run a full collection, and then compile other code into the freed space. */
 #define FRESH_COPY_NS (5 * NS_PER_MS)
-#define MAX_ARGUMENT_BYTES (1 << 20)
 
 static struct name_key key_of(uint64_t id)
 {
 	return (struct name_key){ id, RUNTIME_v8, 0 };
-}
-
-static bool is_word(const char *text, size_t length, const char *word)
-{
-	return length == strlen(word) && !memcmp(text, word, length);
-}
-
-/* Whether its arguments or NODE_OPTIONS ask for a perf map or a jitdump file of all its code. */
-static bool writes_perf_map(const struct process_memory *memory)
-{
-	AUTO_FREE char *words = NULL;
-	uint64_t start, end;
-	size_t size;
-
-	if (!task_find_arguments(memory->pid, &start, &end))
-		return false;
-	size = MIN(end - start, MAX_ARGUMENT_BYTES);
-	words = xcalloc(1, size + 1);
-	if (!process_memory_read(memory, start, words, size))
-		return false;
-	for (const char *word = words; word < words + size; word += strcspn(word, " =") + 1) {
-		const size_t length = strcspn(word, " =");
-
-		if (is_word(word, length, "--perf-basic-prof") ||
-		    is_word(word, length, "--perf-prof"))
-			return true;
-	}
-	return false;
 }
 
 static enum attach_result attach(struct runtime_attachment *attachment)
@@ -57,7 +28,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 	v8_lines_init(&reader->lines);
 	attachment->state = reader;
 	*frames = build->layout.frames;
-	frames->has_perf_map = writes_perf_map(&attachment->memory);
+	frames->has_perf_map = v8_logs_its_code(&attachment->memory);
 	attachment->process.base = attachment->bias + build->collector;
 	attachment->reuse.most_age_ns = FRESH_COPY_NS;
 	/* By offset, since V8 may map the built-ins once more beside each thread's own code. */

@@ -155,6 +155,7 @@ bool frame_namer_add_runtime(struct frame_namer *namer, enum runtime_id runtime,
 		return false;
 	}
 	add_symbols(namer, &result, result.frames[0].language, 0, &namer->runs);
+	namer->named_runtimes |= RUNTIME_BIT(runtime);
 	probe.count = result.count;
 	entry = table_insert(&namer->named, &probe.key, NULL);
 	*entry = probe;

@@ -17,8 +17,9 @@ struct frame_namer {
 	struct profile *profile; /* whose IDs the cache holds */
 	struct table named;
 	frame_list runs;
-	size_t name_limit;     /* as profile_has_room_for_names() takes it */
-	enum omission omitted; /* the worst that added frames have lacked; the caller resets it */
+	size_t name_limit;	 /* as profile_has_room_for_names() takes it */
+	enum omission omitted;	 /* the worst that added frames have lacked; the caller resets it */
+	unsigned named_runtimes; /* a RUNTIME_BIT for each that has ever named a frame */
 };
 
 void frame_namer_init(struct frame_namer *namer, struct symbolizer *symbolizer,

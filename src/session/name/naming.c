@@ -35,6 +35,11 @@ void naming_init(struct naming *naming, const struct session_options *options,
 	labeller_init(&naming->labeller, options, plan);
 	heap_sites_init(&naming->sites, plan->heap.mode);
 	findings_init(&naming->findings);
+	/* On a kernel that is too old for the walkers, dropping an option would not help. */
+	if (!plan->legacy)
+		naming->findings.switches =
+			(struct walker_switches){ options->sampling.no_runtimes,
+						  options->sampling.unwind == UNWIND_METHOD_FP };
 }
 
 void naming_deinit(struct naming *naming)
@@ -247,6 +252,10 @@ static bool push_stack(struct naming *naming, const struct raw_sample *sample,
 	*(sample->key.user.store == STACK_DEFERRED ? &stats->deferred : &stats->in_kernel) +=
 		samples;
 	stats->outcomes[outcome] += samples;
+	if (outcome == UNWIND_CHAIN_END && part.user.len &&
+	    part.user.items[part.user.len - 1].runtime == RUNTIME_hotspot)
+		naming->findings.ends_in_java += samples;
+	naming->findings.named_runtimes = naming->frames.named_runtimes;
 	stats->whole += whole ? samples : 0;
 	return whole;
 }
