@@ -12,6 +12,7 @@ struct process {
 	struct address_space space;
 	bool has_anonymous_code;
 	uint64_t deferred_samples; /* for the table's user to count */
+	bool was_sampled;	   /* for the table's user to set */
 	unsigned pins; /* while the table's user has any, trimming keeps it and its past mappings */
 
 	/* The rest is private. */

@@ -69,9 +69,9 @@ def test_a_jitdump_names_code_that_reuses_an_address_by_time(tmp_path):
     assert folded.share("run_later;new_[j]", of="run_later") > 50, folded
 
 
-def profile_node(tmp_path, *flags, options=("--no-runtime", "node")):
+def profile_node(tmp_path, *flags, options=("--no-runtime", "node"), milliseconds=1500):
     shutil.copy(SOURCES / "names_node.js", tmp_path)
-    command = with_own_tmp(need_program("node"), *flags, "names_node.js", 1500)
+    command = with_own_tmp(need_program("node"), *flags, "names_node.js", milliseconds)
     return profile(*options, "--", *command, cwd=tmp_path)
 
 
@@ -91,7 +91,8 @@ def test_a_hot_javascript_function_is_named_and_rooted(tmp_path, flag):
 
 @pytest.mark.parametrize("option", ["--no-runtime node", "--unwind fp"])
 def test_node_without_names_gets_the_option_to_drop_and_then_the_flag_to_add(tmp_path, option):
-    stderr = profile_node(tmp_path, options=option.split()).stderr
+    """It exits before the first drain, by when nothing more can be learnt of it."""
+    stderr = profile_node(tmp_path, options=option.split(), milliseconds=300).stderr
     assert f"node: drop {option}, and " in stderr and "start node with --perf-basic-prof" in stderr
     assert "shown by name" not in stderr
 

@@ -42,6 +42,10 @@ static void on_mapped(void *context, struct process *process, const struct mappi
 	struct publisher *publisher = tracker->publisher;
 
 	tracker->last_mapped = clock_monotonic();
+	/* Its first sample may have come before it generated code, and it may exit before a drain.
+	 */
+	if (process->was_sampled && process->has_anonymous_code)
+		process_get_handle(process);
 	/* The kernel finds new anonymous code by itself. */
 	if (mapping->file || effect == MAP_EFFECT_REPLACED)
 		publisher_withdraw(publisher, process->pid);
@@ -245,6 +249,8 @@ struct process *tracker_meet(struct tracker *tracker, const struct process_recor
 		runtime_finder_sampled(tracker->runtimes, process, record->type == RECORD_PROCESS);
 	if (process && tracker->reads_owners)
 		read_owner(tracker, process, process->live_tid);
+	if (process)
+		process->was_sampled = true;
 	if (process && process->has_anonymous_code)
 		process_get_handle(process);
 	/* A process is announced only once. */
