@@ -65,8 +65,11 @@ bool v8_code_calls(struct v8_heap *heap, const struct v8_code *code, bool is_cal
 		offset = offset_of_call(heap, code);
 	else if (v8_is_in_exits(heap, code))
 		offset = -1;
-	/* In Node 22 and 24, Maglev inlines but makes no table of positions. Calls have entries. */
-	if (is_call && code->is_maglev && (layout->version == 1204 || layout->version == 1306)) {
+	/*
+	 * Maglev inlines from Node 22 on, but makes no table of positions until Node 26. That table
+	 * can put a call on an earlier statement, such as its loop's header. A call's entry is exact.
+	 */
+	if (is_call && code->is_maglev && layout->version >= 1204) {
 		const int32_t entry = v8_entry_of_call(heap, code, offset + 1);
 
 		if (entry >= 0)

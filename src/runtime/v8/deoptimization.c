@@ -40,6 +40,7 @@ static const struct opcode_set {
 } opcode_sets[] = {
 	{ 1204, 12, "5333213432103311111111111111111101111121" },
 	{ 1306, 14, "643321343331003311101111111111111111101111121" },
+	{ 1406, 14, "643321343331003311101111111111111111101111121" },
 };
 
 bool v8_load_function(struct v8_heap *heap, const struct v8_code *code, int32_t literal,
