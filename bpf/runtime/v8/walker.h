@@ -5,11 +5,12 @@
  *
  * Only the leaf may lack a frame. Bytecode handlers and inline caches run on their caller's, so
  * they take two steps: one shows the built-in by its address, and the next shows the caller.
+ * wasm.h has the leaves of WebAssembly.
  */
 #pragma once
 
-#include "runtime/support.h"
-#include "runtime/v8/contract.h"
+#include "runtime/v8/state.h"
+#include "runtime/v8/wasm.h"
 
 #ifdef __bpf__
 #define V8_LATENESS 0
@@ -25,29 +26,6 @@
 /* Where the interpreter keeps its place while it runs, as DWARF numbers. */
 #define V8_BYTECODE_REGISTER (WALK_ARM64 ? 20 : 12)
 #define V8_BYTECODE_OFFSET_REGISTER (WALK_ARM64 ? 19 : 9)
-
-/* The words around a frame pointer, which points at `caller_fp`. */
-struct v8_frame {
-	__u64 bytecode_offset;
-	__u64 bytecode;
-	__u64 argument_count;
-	__u64 function;
-	__u64 context_or_type;
-	__u64 caller_fp;
-	__u64 return_address;
-};
-
-struct v8_state {
-	struct v8_frame frame;
-	struct v8_site_record site;
-	struct v8_code_window code;
-	__u64 stack_top[2];
-	__u64 script;
-	__u8 shared[V8_SHARED_SIZE + sizeof(__u64)];
-};
-
-#define v8_state_of(call) RUNTIME_STATE(struct v8_state, call)
-#define v8_layout_of(call) RUNTIME_DATA(struct v8_frame_layout, call)
 
 #define V8_SHARED_FIELD(type, v8, offset) RUNTIME_FIELD(type, (v8)->shared, offset, V8_SHARED_SIZE)
 
@@ -205,6 +183,7 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 	struct v8_frame *frame = &v8_state_of(call)->frame;
 	struct walk *walk = &call->walker->walk;
 	__u64 fp = walk->fp.value, filled, type;
+	enum v8_wasm_leaf leaf = V8_NOT_WASM;
 	bool has_function;
 
 	if (walk->fp.source == WALK_LOST || walk_is_32_bit(walk))
@@ -226,7 +205,12 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 		       (frame->context_or_type & frame->function & V8_HEAP_TAG);
 	type = filled && !(frame->context_or_type & V8_HEAP_TAG) ? frame->context_or_type >> 1 : 0;
 
-	if (call->walker->runtime.code_is_in_file && (walk->interrupted || !has_function)) {
+	if (!has_function && (walk->interrupted || walk->address == walk->registers.pc))
+		leaf = runtime_part(v8_wasm_leaf, call, fp);
+	if (leaf != V8_NOT_WASM) {
+		if (leaf >= V8_WASM_BUILTIN_ON_FRAME)
+			return v8_leave_wasm_leaf(call, leaf);
+	} else if (call->walker->runtime.code_is_in_file && (walk->interrupted || !has_function)) {
 		/* Stubs between functions differ from tier to tier, and would split the graph. */
 		if (!walk->interrupted) {
 			runtime_hide_frame(call);
@@ -236,7 +220,7 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 		}
 	} else if (type && v8_layout_of(call)->has_perf_map) {
 		/* The frame keeps its address. */
-	} else if (type < 64 && (v8_layout_of(call)->wasm_frames >> type & 1)) {
+	} else if (v8_is_wasm_type(call, type)) {
 		runtime_tag_frame(call, V8_ID_WASM, 0);
 	} else {
 		v8_show_site(call, fp, has_function);
