@@ -26,3 +26,9 @@ struct v8_state {
 
 #define v8_state_of(call) RUNTIME_STATE(struct v8_state, call)
 #define v8_layout_of(call) RUNTIME_DATA(struct v8_frame_layout, call)
+
+/* The type that the word below a frame pointer gives; 0 if that word is a context. */
+WALK_INLINE __u64 v8_frame_type(__u64 context_or_type)
+{
+	return context_or_type & V8_HEAP_TAG ? 0 : context_or_type >> 1;
+}

@@ -203,7 +203,7 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 	filled = fp - walk->sp;
 	has_function = filled >= 2 * sizeof(fp) &&
 		       (frame->context_or_type & frame->function & V8_HEAP_TAG);
-	type = filled && !(frame->context_or_type & V8_HEAP_TAG) ? frame->context_or_type >> 1 : 0;
+	type = filled ? v8_frame_type(frame->context_or_type) : 0;
 
 	if (!has_function && (walk->interrupted || walk->address == walk->registers.pc))
 		leaf = runtime_part(v8_wasm_leaf, call, fp);

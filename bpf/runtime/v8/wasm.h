@@ -48,23 +48,6 @@ WALK_INLINE bool v8_read_around(const struct runtime_call *call, __u64 address)
 }
 
 /*
- * The type of a frame that holds nothing but its record, from the code around the leaf; or 0.
- * Either the type is about to be pushed, or it still lies below the stack pointer.
- */
-WALK_INLINE __u64 v8_type_of_empty_frame(const struct runtime_call *call)
-{
-	const struct v8_state *v8 = v8_state_of(call);
-	const __u64 next = v8->code.after[0];
-	__u64 marker = 0;
-
-	if (WALK_ARM64 ? (__u32)next == V8_ARM64_POP_FRAME : (__u8)next == V8_X86_POP_FP)
-		marker = v8->frame.context_or_type;
-	else if (!WALK_ARM64 && (__u8)next == V8_X86_PUSH_BYTE)
-		marker = (__u8)(next >> 8);
-	return marker & V8_HEAP_TAG ? 0 : marker >> 1;
-}
-
-/*
  * A jump changes no frame, so its target tells. A tail call takes two jumps to reach its function:
  * its own, and the table's.
  */
@@ -96,14 +79,16 @@ WALK_INLINE __u64 v8_wasm_leaf(const struct runtime_call *call, __u64 fp)
 	const struct walk *walk = &call->walker->walk;
 	const struct v8_state *v8 = v8_state_of(call);
 	const bool in_builtin = call->walker->runtime.code_is_in_file;
-	const __u64 marker = v8->frame.context_or_type;
-	__u64 type = marker & V8_HEAP_TAG ? 0 : marker >> 1;
+	const __u64 below = v8->frame.context_or_type;
+	__u64 type = v8_frame_type(below);
 	enum v8_frame_stage stage = V8_STAGE_UNCLEAR;
 	bool is_named = v8_layout_of(call)->has_perf_map;
 
 	if (fp == walk->sp) {
-		if (in_builtin || !v8_read_around(call, walk->address) ||
-		    !v8_is_wasm_type(call, v8_type_of_empty_frame(call)))
+		if (in_builtin || !v8_read_around(call, walk->address))
+			return V8_NOT_WASM;
+		type = v8_frame_type(v8_marker_of_empty_frame(walk, v8->code.after[0], below));
+		if (!v8_is_wasm_type(call, type))
 			return V8_NOT_WASM;
 		return is_named ? V8_WASM_ON_FRAME : v8_mark_wasm(call);
 	}

@@ -39,6 +39,9 @@ enum {
 /* Some of arm64's. */
 #define V8_ARM64_RETURN 0xd65f03c0
 #define V8_ARM64_POP_FRAME 0xa8c17bfd	     /* ldp fp, lr, [sp], #16 */
+#define V8_ARM64_RELOAD_FRAME 0xa9407bbd     /* ldp fp, lr, [fp] */
+#define V8_ARM64_SET_X16 0xd2800010	     /* movz x16, #0 */
+#define V8_ARM64_PUSH_X16 0xa9bf43e0	     /* stp x0, x16, [sp, #-16]! */
 #define V8_ARM64_FAR_JUMP 0xd61f020058000050 /* ldr x16, pc + 8; br x16 */
 #define V8_ARM64_JUMP_BY_X16 0xd61f0200
 
@@ -106,11 +109,25 @@ WALK_INLINE bool v8_arm64_sets_fp(__u64 pair)
 	return (pair & 0xffc003ff) == 0x910003fd || (pair >> 32 & 0xffc003ff) == 0x910003fd;
 }
 
+/* Whether one of the last four instructions has closed the frame, with no jump since. */
+WALK_INLINE bool v8_arm64_has_closed_frame(const struct v8_code_window *code)
+{
+	for (int i = 3; i >= 0; i--) {
+		const __u32 instruction = code->before[i / 2] >> i % 2 * 32;
+
+		if (instruction == V8_ARM64_POP_FRAME || instruction == V8_ARM64_RELOAD_FRAME)
+			return true;
+		/* `br` and `ret` share their first byte. */
+		if (v8_jump_distance(instruction) || instruction >> 24 == V8_ARM64_RETURN >> 24)
+			break;
+	}
+	return false;
+}
+
 WALK_INLINE enum v8_frame_stage v8_arm64_stage(const struct v8_code_window *code)
 {
-	if ((__u32)code->after[0] == V8_ARM64_RETURN ||
-	    code->before[1] >> 32 == V8_ARM64_POP_FRAME || v8_arm64_sets_fp(code->after[0]) ||
-	    v8_arm64_sets_fp(code->after[1]))
+	if ((__u32)code->after[0] == V8_ARM64_RETURN || v8_arm64_has_closed_frame(code) ||
+	    v8_arm64_sets_fp(code->after[0]) || v8_arm64_sets_fp(code->after[1]))
 		return V8_STAGE_NO_FRAME;
 	return V8_STAGE_BODY;
 }
@@ -119,4 +136,22 @@ WALK_INLINE enum v8_frame_stage v8_arm64_stage(const struct v8_code_window *code
 WALK_INLINE enum v8_frame_stage v8_frame_stage(const struct v8_code_window *code)
 {
 	return WALK_ARM64 ? v8_arm64_stage(code) : v8_x86_stage(code);
+}
+
+/*
+ * For a frame that holds nothing but its record: the word that gives its type, or 0. Either the
+ * code at `next` is about to push that word, or it is left over `below` the stack pointer.
+ */
+WALK_INLINE __u64 v8_marker_of_empty_frame(const struct walk *walk, __u32 next, __u64 below)
+{
+	if (!WALK_ARM64) {
+		if ((__u8)next == V8_X86_PUSH_BYTE)
+			return (__u8)(next >> 8);
+		return (__u8)next == V8_X86_POP_FP ? below : 0;
+	}
+	if ((next & 0xffe0001f) == V8_ARM64_SET_X16)
+		return (__u16)(next >> 5);
+	if ((next & 0xffffffe0) == V8_ARM64_PUSH_X16)
+		return walk->registers.general[16];
+	return next == V8_ARM64_POP_FRAME ? below : 0;
 }
