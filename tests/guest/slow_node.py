@@ -3,7 +3,8 @@
 import re
 
 from support.guests import in_guest
-from support.nodes import SCENES, debian_root, exactly, functions, under
+from support.nodes import (SCENES, WASM_CALLS, assert_true_wasm_chains, debian_root, exactly,
+                           functions, under)
 
 
 def debian_node(compiler):
@@ -15,6 +16,7 @@ def debian_node(compiler):
         "/usr/bin/node": root / "usr/bin/node",
         "/usr/share/nodejs": root / "usr/share/nodejs",
         "/scenes.js": SCENES,
+        "/wasm_calls.js": WASM_CALLS,
     }
 
 
@@ -22,6 +24,8 @@ with_node = in_guest("6.1", "6.12", "6.1-arm64", files=debian_node, script="""
     export LD_LIBRARY_PATH=/node
     record busy -F 199 -e cpu-clock --lines -- node /scenes.js 3 steady calls throughCpp regexp wasm
     record slow -F 199 -e cpu-clock --lines -- node --no-opt --no-sparkplug /scenes.js 1 steady
+    record wasm -F 499 -e cpu-clock -- \\
+        node --perf-basic-prof --experimental-wasm-return-call /wasm_calls.js 3
 """)
 
 
@@ -52,3 +56,8 @@ def test_the_interpreter_has_its_lines(guest):
     run = "outer (scenes.js:20)_[j];middle (scenes.js:15)_[j];leaf (scenes.js:10)_[j]"
 
     assert guest.folded("slow").share(run, of=under("steady")) > 70
+
+
+@with_node
+def test_webassembly_leaves_no_caller_out(guest):
+    assert_true_wasm_chains(guest.folded("wasm"))

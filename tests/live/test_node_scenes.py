@@ -86,6 +86,17 @@ def test_each_tier_has_the_same_functions_and_lines(node, tier):
     assert_within(profile, STEADY + ";imul")
 
 
+def test_maglev_has_a_call_in_a_loop_on_its_own_line(node):
+    if node.major < 24:
+        pytest.skip("Maglev is on from Node 24")
+    profile = node.record("maglevLoop", options=["--lines"], seconds=0.3,
+                          flags=["--allow-natives-syntax", *node.tier_flags("maglev")])
+    run = (f"loops (scenes.js:{line_of('calls inLoop')})_[j];"
+           f"inLoop (scenes.js:{line_of('calls middle for the loop')})_[i]")
+
+    assert profile.share(run, of=exactly("maglevLoop;until;loops;inLoop;middle;leaf")) > 90, profile
+
+
 @pytest.mark.parametrize("flags", [[], ["--no-turbo-inlining"]], ids=["inlined", "apart"])
 def test_prologues_and_epilogues_leave_no_caller_out(node, flags):
     profile = node.record("calls", "nap", options=["-F", 4999], flags=flags, seconds=1.2)

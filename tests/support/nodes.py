@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from .product import record
 from .workloads import SOURCES
 
 SCENES = SOURCES / "scenes.js"
+WASM_CALLS = SOURCES / "wasm_calls.js"
 DEBIAN_PACKAGES = ["nodejs", "libnode108", "libc-ares2", "libuv1", "libbrotli1", "libicu72",
                    "libnghttp2-14", "libssl3", "libstdc++6", "libgcc-s1", "zlib1g", "node-acorn",
                    "node-cjs-module-lexer", "node-undici"]
@@ -93,3 +95,26 @@ def line_of(comment):
     lines = SCENES.read_text().splitlines()
     (number,) = [i + 1 for i, line in enumerate(lines) if line.endswith(f"// {comment}")]
     return number
+
+
+def wasm_chains(profile):
+    """How often each chain under wasm_calls.js's `top` was seen, as "top;mid;[wasm]".
+
+    A stack that has WebAssembly's functions but not `top` counts too, from the first of them.
+    """
+    chains = Counter()
+    for frames, count in profile.stacks.items():
+        names = [re.sub(r"(-\d+-(liftoff|turbofan))?_\[j\]$", "", frame) for frame in frames
+                 if frame.endswith("_[j]") or frame == "[unknown]"]
+        if found := re.search(r";((top|mid|skip|hop|leaf)(;.*)?)$", ";".join(names)):
+            chains[found[1]] += count
+    return chains
+
+
+def assert_true_wasm_chains(profile):
+    """A frame that has no name reads [wasm], and may stand for any function."""
+    chains = wasm_chains(profile)
+    true = r"top(;(mid|\[wasm\])(;(leaf|skip|hop|\[wasm\]))?)?"
+
+    assert not [chain for chain in chains if not re.fullmatch(true, chain)], chains
+    assert sum(chains[f"top;mid;{name}"] for name in ("leaf", "skip", "hop")) > 30, chains

@@ -179,6 +179,29 @@ function deoptimized() {
   discarded(true);
 }
 
+// Maglev compiles `loops`, and inlines `inLoop`. It needs --allow-natives-syntax.
+function inLoop(x) {
+  return middle(x) + 1; // calls middle for the loop
+}
+
+function loops(count = 200) {
+  let sum = 0;
+  for (let i = 0; i < count; i++) {
+    sum += i;
+    sum ^= inLoop(i); // calls inLoop
+  }
+  return sum;
+}
+
+function maglevLoop() {
+  v8("NeverOptimizeFunction", middle);
+  v8("NeverOptimizeFunction", until);
+  for (const warm of [loops, inLoop]) v8("PrepareFunctionForOptimization", warm);
+  for (let i = 0; i < 20; i++) loops(5);
+  v8("OptimizeMaglevOnNextCall", loops);
+  until(loops);
+}
+
 // It grows until a pass takes 20 ms, whatever the tier and the machine's speed.
 let steadyCalls = 300;
 
@@ -239,7 +262,7 @@ function parked(now = true) {
 }
 
 const repeated = { steady, calls, builtins, throughCpp, regexp, wasm, names, churn, twins };
-const once = { awaits, deoptimized, nap, reads, parked, optimizeAndPark };
+const once = { awaits, deoptimized, maglevLoop, nap, reads, parked, optimizeAndPark };
 const [seconds, ...scenes] = isMainThread ? process.argv.slice(2) : workerData.words;
 
 function play(scene) {

@@ -67,7 +67,8 @@ bool v8_code_calls(struct v8_heap *heap, const struct v8_code *code, bool is_cal
 		offset = -1;
 	/*
 	 * Maglev inlines from Node 22 on, but makes no table of positions until Node 26. That table
-	 * can put a call on an earlier statement, such as its loop's header. A call's entry is exact.
+	 * can put a call on an earlier statement, such as its loop's header. A call's entry is
+	 * exact.
 	 */
 	if (is_call && code->is_maglev && layout->version >= 1204) {
 		const int32_t entry = v8_entry_of_call(heap, code, offset + 1);
