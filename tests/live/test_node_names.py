@@ -114,3 +114,10 @@ def test_a_perf_map_is_found_though_a_title_has_replaced_the_arguments(tmp_path,
                            "app", "Infinity", cwd=tmp_path)
     profile = record("-F", 999, "-d", "300ms", "-p", process.pid)
     assert wasm_names(profile) == {"wasm-function[0]-0_[j]"}, profile
+
+
+def test_a_perf_map_of_functions_alone_leaves_regular_expressions_marked(tmp_path):
+    script = 'while (process.cpuUsage().user < 25e4) /(a|b)*c/.test("ab".repeat(500));'
+    profile = record("-F", 999, "--", *OWN_TMP, *SYSTEM.command, "--perf-basic-prof-only-functions",
+                     "-e", script, cwd=tmp_path)
+    assert profile.share("[regexp]_[j]") > 50, profile

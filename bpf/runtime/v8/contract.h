@@ -27,6 +27,13 @@ struct v8_collection_layout {
 	__u64 collector_size; /* of the function that collects, which is at the entry's `base` */
 };
 
+/* What a process's perf map or jitdump file names better than the walker can. */
+enum v8_code_log {
+	V8_LOGS_NOTHING,
+	V8_LOGS_WASM,
+	V8_LOGS_ALL, /* regular expressions too */
+};
+
 /* What the walker must know of one process. */
 struct v8_frame_layout {
 	__u64 wasm_frames;   /* a bit for each type of frame that belongs to WebAssembly */
@@ -36,7 +43,7 @@ struct v8_frame_layout {
 	__u16 shared_script;
 	__u16 shared_literal_id;
 	__u16 script_id;
-	__u16 has_perf_map; /* which has better names for WebAssembly and regular expressions */
+	__u16 code_log; /* enum v8_code_log */
 	struct v8_collection_layout collections;
 };
 ASSERT_SIZE(struct v8_frame_layout, 40);

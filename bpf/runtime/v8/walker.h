@@ -218,10 +218,11 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 			walk->interrupted = false;
 			return UNWIND_CONTINUE;
 		}
-	} else if (type && v8_layout_of(call)->has_perf_map) {
+	} else if (type && v8_layout_of(call)->code_log == V8_LOGS_ALL) {
 		/* The frame keeps its address. */
 	} else if (v8_is_wasm_type(call, type)) {
-		runtime_tag_frame(call, V8_ID_WASM, 0);
+		if (v8_layout_of(call)->code_log == V8_LOGS_NOTHING)
+			runtime_tag_frame(call, V8_ID_WASM, 0);
 	} else {
 		v8_show_site(call, fp, has_function);
 	}

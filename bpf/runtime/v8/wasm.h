@@ -82,7 +82,7 @@ WALK_INLINE __u64 v8_wasm_leaf(const struct runtime_call *call, __u64 fp)
 	const __u64 below = v8->frame.context_or_type;
 	__u64 type = v8_frame_type(below);
 	enum v8_frame_stage stage = V8_STAGE_UNCLEAR;
-	bool is_named = v8_layout_of(call)->has_perf_map;
+	bool is_named = v8_layout_of(call)->code_log != V8_LOGS_NOTHING;
 
 	if (fp == walk->sp) {
 		if (in_builtin || !v8_read_around(call, walk->address))

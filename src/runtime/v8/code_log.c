@@ -43,25 +43,28 @@ static bool holds_the_file(pid_t pid)
 	return false;
 }
 
-static bool is_logging_option(const char *word)
+static enum v8_code_log log_of_option(const char *word)
 {
-	return !strcmp(word, "--perf-basic-prof") || !strcmp(word, "--perf-prof") ||
-	       !strcmp(word, "--perf-basic-prof-only-functions");
+	if (!strcmp(word, "--perf-basic-prof-only-functions"))
+		return V8_LOGS_WASM;
+	return !strcmp(word, "--perf-basic-prof") || !strcmp(word, "--perf-prof") ? V8_LOGS_ALL
+										  : V8_LOGS_NOTHING;
 }
 
 /* Looks in its arguments and its environment, which holds NODE_OPTIONS. */
-static bool has_the_option(const struct process_memory *memory)
+static enum v8_code_log log_of_options(const struct process_memory *memory)
 {
+	enum v8_code_log log = V8_LOGS_NOTHING;
 	AUTO_FREE char *words = NULL;
 	uint64_t start, end;
 	size_t size;
 
 	if (!task_find_arguments(memory->pid, &start, &end))
-		return false;
+		return log;
 	size = MIN(end - start, MAX_ARGUMENT_BYTES);
 	words = xcalloc(1, size + 1);
 	if (!process_memory_read(memory, start, words, size))
-		return false;
+		return log;
 	for (char *at = words; at < words + size; at++) {
 		if (*at == '_') /* which Node takes for a dash */
 			*at = '-';
@@ -69,14 +72,16 @@ static bool has_the_option(const struct process_memory *memory)
 			*at = '\0';
 	}
 	for (const char *word = words; word < words + size; word += strlen(word) + 1) {
-		if (is_logging_option(word))
-			return true;
+		if (log != V8_LOGS_WASM) /* which overrides the others */
+			log = log_of_option(word) ?: log;
 	}
-	return false;
+	return log;
 }
 
-bool v8_logs_its_code(const struct process_memory *memory)
+enum v8_code_log v8_find_code_log(const struct process_memory *memory)
 {
 	/* In this order, a script that changes its title in between has opened the file by then. */
-	return has_the_option(memory) || holds_the_file(memory->pid);
+	return log_of_options(memory)
+		       ?: holds_the_file(memory->pid) ? V8_LOGS_ALL
+						      : V8_LOGS_NOTHING;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/memory.h"
+#include "runtime/v8/contract.h"
 
 /* It blocks only in a read of `memory`. */
-bool v8_logs_its_code(const struct process_memory *memory);
+enum v8_code_log v8_find_code_log(const struct process_memory *memory);

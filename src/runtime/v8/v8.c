@@ -28,7 +28,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 	v8_lines_init(&reader->lines);
 	attachment->state = reader;
 	*frames = build->layout.frames;
-	frames->has_perf_map = v8_logs_its_code(&attachment->memory);
+	frames->code_log = v8_find_code_log(&attachment->memory);
 	attachment->process.base = attachment->bias + build->collector;
 	attachment->reuse.most_age_ns = FRESH_COPY_NS;
 	/* By offset, since V8 may map the built-ins once more beside each thread's own code. */

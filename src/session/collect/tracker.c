@@ -42,8 +42,7 @@ static void on_mapped(void *context, struct process *process, const struct mappi
 	struct publisher *publisher = tracker->publisher;
 
 	tracker->last_mapped = clock_monotonic();
-	/* Its first sample may have come before it generated code, and it may exit before a drain.
-	 */
+	/* It may have been sampled before it generated code, and may exit before a drain. */
 	if (process->was_sampled && process->has_anonymous_code)
 		process_get_handle(process);
 	/* The kernel finds new anonymous code by itself. */
