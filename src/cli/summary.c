@@ -133,7 +133,7 @@ static void print_truncation(const struct run_summary *run, const struct log *lo
 
 	note_truncated(
 		run, in_java,
-		"they end in the JVM's code, as when a resumed virtual thread has its older frames on the heap",
+		"they end in the JVM's code, as when it passes an exception on, or has resumed a virtual thread",
 		log);
 	for (enum unwind_outcome outcome = UNWIND_CHAIN_END; outcome < UNWIND_OUTCOME_COUNT;
 	     outcome++) {

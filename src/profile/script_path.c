@@ -37,6 +37,9 @@ char *script_path(const char *name)
 		*to = (char)(byte ?: *from);
 		from += byte ? strlen("%XX") : 1;
 	}
+	/* A page such as http://host/docs/ is known by its last part. */
+	while (to > path && to[-1] == '/')
+		to--;
 	*to = '\0';
 	return path;
 }

@@ -227,7 +227,7 @@ if LOOMS := [java for java in JAVAS if major(java) >= 21]:
             assert own == chain[-len(own):], frames
             assert "[truncated]" in frames or (own == chain and "start_thread" in frames), frames
         assert "neither unwind tables" not in folded.stderr
-        assert folded.share("[truncated]") < 10 or "resumed virtual thread" in folded.stderr
+        assert folded.share("[truncated]") < 10 or "resumed a virtual thread" in folded.stderr
 
     @pytest.mark.parametrize("java", LOOMS)
     def test_a_foreign_function_that_calls_back_lies_between_its_java_frames(java, processes):

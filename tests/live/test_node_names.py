@@ -39,6 +39,8 @@ def test_under_lines_an_anonymous_function_is_the_sum_of_its_own_lines(tmp_path)
     listing = bpfflame("annotate", "<anonymous> (routes.js:6)", profile).stdout
     assert re.findall(r"^<anonymous> in (\S+): self", listing, re.M) == ["routes.js:6"]
     assert {"7", "8"} <= set(re.findall(r"% +(\d+)  ", listing)) <= set("6789"), listing
+    for name in "<anonymous> (routes.js:6)", "<anonymous> (routes.js:7)":  # a function, a line
+        assert f"Callers of {name}" in bpfflame("report", "--callers", name, profile).stdout
 
 
 def test_without_lines_an_anonymous_function_has_only_its_first(tmp_path):
@@ -97,15 +99,18 @@ OWN_TMP = "unshare", "-m", "sh", "-c", 'mount --bind . /tmp; cd /tmp; exec "$@"'
 
 
 def wasm_names(profile):
-    return {frames[-1] for frames in profile.stacks if re.match(r"\[?wasm", frames[-1])}
+    """Without the compiler's. A leaf in a jump table reads [wasm], so those may be a few."""
+    assert profile.share(lambda frames: frames[-1] == "[wasm]_[j]") < 5, profile
+    return {frames[-1].rsplit("-", 1)[0] for frames in profile.stacks
+            if frames[-1].startswith("wasm")}
 
 
 @pytest.mark.parametrize("flag", ["--perf_basic_prof", "--perf-basic-prof-only-functions"])
-def test_a_perf_map_names_webassembly_once_for_all_its_tiers(tmp_path, flag):
+def test_a_perf_map_names_webassembly_under_each_spelling_of_the_flag(tmp_path, flag):
     (tmp_path / "wasm.js").write_text(WASM)
     profile = record("-F", 999, "--", *OWN_TMP, *SYSTEM.command, flag, "wasm.js", "app", 250_000,
                      cwd=tmp_path)
-    assert wasm_names(profile) == {"wasm-function[0]-0_[j]"}, profile
+    assert wasm_names(profile) == {"wasm-function[0]-0"}, profile
 
 
 def test_a_perf_map_is_found_though_a_title_has_replaced_the_arguments(tmp_path, processes):
@@ -113,7 +118,7 @@ def test_a_perf_map_is_found_though_a_title_has_replaced_the_arguments(tmp_path,
     process = start_script(processes, *OWN_TMP, *SYSTEM.command, "--perf-basic-prof", "wasm.js",
                            "app", "Infinity", cwd=tmp_path)
     profile = record("-F", 999, "-d", "300ms", "-p", process.pid)
-    assert wasm_names(profile) == {"wasm-function[0]-0_[j]"}, profile
+    assert wasm_names(profile) == {"wasm-function[0]-0"}, profile
 
 
 def test_a_perf_map_of_functions_alone_leaves_regular_expressions_marked(tmp_path):
@@ -121,3 +126,10 @@ def test_a_perf_map_of_functions_alone_leaves_regular_expressions_marked(tmp_pat
     profile = record("-F", 999, "--", *OWN_TMP, *SYSTEM.command, "--perf-basic-prof-only-functions",
                      "-e", script, cwd=tmp_path)
     assert profile.share("[regexp]_[j]") > 50, profile
+
+
+def test_the_flag_counts_only_where_node_reads_it(tmp_path):
+    (tmp_path / "wasm.js").write_text(WASM)
+    profile = record("-F", 999, "--", "env", "OTHER=--perf-basic-prof", *SYSTEM.command, "wasm.js",
+                     "--perf-basic-prof", 250_000, cwd=tmp_path)
+    assert profile.share("[wasm]_[j]") > 50, profile

@@ -104,7 +104,7 @@ def wasm_chains(profile):
     """
     chains = Counter()
     for frames, count in profile.stacks.items():
-        names = [re.sub(r"(-\d+)?_\[j\]$", "", frame) for frame in frames
+        names = [re.sub(r"(-\d+-(liftoff|turbofan))?_\[j\]$", "", frame) for frame in frames
                  if frame.endswith("_[j]") or frame == "[unknown]"]
         if found := re.search(r";((top|mid|skip|hop|leaf)(;.*)?)$", ";".join(names)):
             chains[found[1]] += count

@@ -34,11 +34,10 @@ struct hotspot_state {
 	__u64 found;
 	__u64 found_at;
 
-	/* On x86-64: how many bytes the code ahead drops from the stack, and whether it is x87's.
-	 */
+	/* On x86-64: a running sum of the changes to SP in the code ahead. */
 	struct hotspot_x87 {
 		__s32 dropped, most_dropped;
-		__u64 is_ahead;
+		__u64 is_ahead; /* that code uses the x87 unit */
 	} x87;
 
 	/* On arm64: the code ahead, as far as it has been followed. */

@@ -122,8 +122,10 @@ WALK_INLINE enum unwind_outcome hotspot_step(const struct runtime_call *call)
 	} else {
 		hotspot_leave_stub(call);
 		state->record.address = HOTSPOT_BLOB_FIELD(__u64, call, blob_name);
+		/* Not the byte before: a virtual thread returns to the very start of its barrier.
+		 */
 		if (hotspot_blob_name(call) == HOTSPOT_ROUTINES_NAME)
-			state->record.position = call->walker->walk.address;
+			state->record.position = state->pc;
 		runtime_part(hotspot_identify, call, HOTSPOT_STUB);
 		is_java = false;
 	}

@@ -116,8 +116,9 @@ WALK_INLINE long hotspot_follow_x87(__u32 offset, const struct runtime_call *cal
 RUNTIME_LOOP_BODY(hotspot_follow_x87)
 
 /*
- * How many bytes a method has made room for, by the landmark `next`. Java 8 puts the x87 code of
- * Math.pow and exp inside a method, and that makes room for up to three words, one at a time.
+ * How many bytes a method has taken from SP beyond its frame. `next` is the landmark ahead. One
+ * `add rsp` usually gives them all back. But Java 8 puts the x87 code of Math.pow and exp inside a
+ * method, and that takes up to three words, one at a time.
  */
 WALK_INLINE __u64 hotspot_count_room(const struct runtime_call *call, __u64 next)
 {
@@ -337,13 +338,14 @@ WALK_INLINE __u64 hotspot_try_stub_fp(const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
 	const __u64 size = state->fp - call->walker->walk.sp;
+	const __u64 enough = size ? HOTSPOT_OUR_RETURN : HOTSPOT_SOME_RETURN;
 	__u64 in_call_stub =
 		state->pc + HOTSPOT_CALL_STUB_BEFORE - hotspot_process_of(call)->call_stub_return;
 
 	if (size >= HOTSPOT_LARGEST_STUB_FRAME)
 		return false;
 	if (in_call_stub < HOTSPOT_CALL_STUB_SIZE ||
-	    runtime_part(hotspot_judge_return, call, state->fp + 8) + !size >= HOTSPOT_OUR_RETURN ||
+	    runtime_part(hotspot_judge_return, call, state->fp + 8) >= enough ||
 	    hotspot_blob_name(call) == HOTSPOT_UPCALL_NAME)
 		state->caller.top = state->fp + 16;
 	/* The barrier at a method's entry pushes a word before rbp. */

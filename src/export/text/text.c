@@ -215,21 +215,12 @@ static bool names_a_line(const char *name)
 	       !text_starts_with(name, FRAME_NAME_ANONYMOUS);
 }
 
-/* Trees and callers go by function, unless the user asks about one line. */
-static bool must_join_lines(const struct profile *profile, const struct text_options *options)
-{
-	return (options->tree || options->callers || options->callees) &&
-	       !names_a_line(options->callers) && !names_a_line(options->callees) &&
-	       profile_shows_lines(profile);
-}
-
-int text_write(const struct profile *profile, const struct text_options *options,
-	       const struct graph_options *graph, unsigned columns, struct writer *out,
-	       struct error *err)
+static int write_report(const struct profile *profile, bool joins_lines,
+			const struct text_options *options, const struct graph_options *graph,
+			unsigned columns, struct writer *out, struct error *err)
 {
 	AUTO_PTR(profile)
-	struct profile *joined =
-		must_join_lines(profile, options) ? profile_without_lines(profile) : NULL;
+	struct profile *joined = joins_lines ? profile_without_lines(profile) : NULL;
 	struct text_report report = {
 		.profile = joined ?: profile,
 		.options = options,
@@ -240,10 +231,6 @@ int text_write(const struct profile *profile, const struct text_options *options
 	};
 	int result = 0;
 
-	if (profile->differential && (options->callers || options->callees || options->tree))
-		return error_set(
-			err,
-			"a differential profile has no callers, callees or tree; report on one side");
 	function_index_init(&report.index, report.profile);
 	if (profile->differential) {
 		write_heading(&report, graph);
@@ -253,4 +240,26 @@ int text_write(const struct profile *profile, const struct text_options *options
 	}
 	function_index_deinit(&report.index);
 	return result;
+}
+
+int text_write(const struct profile *profile, const struct text_options *options,
+	       const struct graph_options *graph, unsigned columns, struct writer *out,
+	       struct error *err)
+{
+	const bool follows_calls = options->tree || options->callers || options->callees;
+	const bool is_about_line = names_a_line(options->callers) || names_a_line(options->callees);
+
+	if (profile->differential && follows_calls)
+		return error_set(
+			err,
+			"a differential profile has no callers, callees or tree; report on one side");
+	if (!follows_calls || !profile_shows_lines(profile))
+		return write_report(profile, false, options, graph, columns, out, err);
+	/*
+	 * Trees and callers go by function, unless the user asks about one line. An anonymous
+	 * function reads like a line, so a name that is not found as one is tried as the other.
+	 */
+	if (write_report(profile, !is_about_line, options, graph, columns, out, err) == 0)
+		return 0;
+	return write_report(profile, is_about_line, options, graph, columns, out, err);
 }

@@ -10,8 +10,8 @@
 
 enum {
 	MAX_ROWS_SIZE = 4 << 20,
-	/* Four numbers. */
-	SCOPE_SIZE = 20,
+	/* Three numbers. */
+	SCOPE_SIZE = 15,
 };
 
 /* A copy of an nmethod's fields, after that of its block in the code heap. */
@@ -103,139 +103,97 @@ static struct tables find_tables(const struct hotspot_structs *structs, const ui
 	};
 }
 
-/* The scopes of the rows on each side of a position, as offsets in the stream; 0 for none. */
-struct neighbours {
-	uint32_t before, after;
-	bool is_exact; /* the row after it is at the very next byte */
+/* The first row after a position. It describes the code that leads up to it. */
+struct next_row {
+	uint32_t scope; /* an offset in the stream, or 0 if there is no such row */
+	bool is_adjacent;
+	size_t rows_in_all;
 };
 
-static struct neighbours find_neighbours(struct jvm_reader *reader,
-					 const struct hotspot_structs *structs,
-					 const struct tables *tables, uint64_t position)
+static struct next_row find_next_row(struct jvm_reader *reader,
+				     const struct hotspot_structs *structs,
+				     const struct tables *tables, uint64_t position)
 {
 	const uint64_t size = tables->rows_end - tables->rows;
 	AUTO_FREE uint8_t *rows = NULL;
-	struct neighbours found = { 0 };
+	struct next_row next = { 0 };
 
 	if (position >= INT32_MAX || !size || size > MAX_ROWS_SIZE ||
 	    MAX(structs->row_pc, structs->row_scope) + 4 > structs->row_size)
-		return found;
+		return next;
 	rows = xmalloc(size);
 	jvm_read(reader, tables->rows, rows, size);
-	for (size_t at = 0; !found.after && at + structs->row_size <= size;
-	     at += structs->row_size) {
+	for (size_t at = 0; at + structs->row_size <= size; at += structs->row_size) {
 		const uint32_t scope = field(rows + at, structs->row_scope, 4);
 		const int32_t offset = (int32_t)field(rows + at, structs->row_pc, 4);
 
-		if (!scope)
-			continue;
-		*(offset > (int32_t)position ? &found.after : &found.before) = scope;
-		found.is_exact = offset == (int32_t)position + 1;
+		next.rows_in_all += scope != 0;
+		if (!next.scope && offset > (int32_t)position) {
+			next.scope = scope;
+			next.is_adjacent = offset == (int32_t)position + 1;
+		}
 	}
-	return found;
-}
-
-/* What is needed to read one nmethod's scopes. */
-struct stream {
-	struct jvm_reader *reader;
-	struct memory_blocks blocks;
-	struct tables tables;
-	unsigned major;
-	uint64_t method;
-};
-
-/* The scopes of one row, innermost first. There are none if they are too many. */
-struct chain {
-	struct hotspot_scope *scopes;
-	size_t count;
-	bool is_safepoint; /* only there are the values of local variables recorded */
-};
-
-static struct chain read_chain(struct stream *stream, uint32_t scope, struct hotspot_scope *scopes)
-{
-	struct chain chain = { .scopes = scopes };
-
-	while (scope) {
-		uint8_t bytes[SCOPE_SIZE];
-		struct cursor in = cursor_over(bytes, sizeof(bytes));
-		uint64_t index, inlined = 0;
-
-		if (chain.count == HOTSPOT_MAX_SCOPES)
-			return (struct chain){ 0 };
-		read_nearby(&stream->blocks, stream->reader, stream->tables.scopes + scope, bytes,
-			    sizeof(bytes));
-		scope = hotspot_read_number(&in, stream->major);
-		/* The index and the bytecode are both stored plus one. */
-		index = hotspot_read_number(&in, stream->major) - 1;
-		if (scope)
-			read_nearby(&stream->blocks, stream->reader,
-				    stream->tables.metadata + index * 8, &inlined, sizeof(inlined));
-		scopes[chain.count++] = (struct hotspot_scope){
-			scope ? inlined : stream->method,
-			hotspot_read_number(&in, stream->major) - 1,
-		};
-		chain.is_safepoint |= hotspot_read_number(&in, stream->major) != 0;
-	}
-	if (!chain.count)
-		scopes[chain.count++] =
-			(struct hotspot_scope){ stream->method, HOTSPOT_NO_BYTECODE };
-	return chain;
-}
-
-/* Keeps only the outer scopes that `other` has too: the same methods, called from the same places.
- */
-static void keep_shared(struct chain *chain, const struct chain *other)
-{
-	size_t kept = 0;
-
-	while (kept < MIN(chain->count, other->count)) {
-		const struct hotspot_scope *ours = &chain->scopes[chain->count - 1 - kept];
-		const struct hotspot_scope *theirs = &other->scopes[other->count - 1 - kept];
-
-		if (ours->method != theirs->method)
-			break;
-		kept++;
-		if (ours->bytecode != theirs->bytecode)
-			break;
-	}
-	memmove(chain->scopes, chain->scopes + chain->count - kept, kept * sizeof(*chain->scopes));
-	chain->count = kept;
+	return next;
 }
 
 /*
- * A call of a stub or of a leaf function in the JVM has no row. The next row may be in a method
- * that makes no such call, so only what the rows on both sides agree on is kept. If either is not
- * at a safepoint, the JVM is making rows everywhere, and the next one does describe the call.
+ * A call of a stub, or of a leaf function in the JVM, is no safepoint. The row after it may be in
+ * an inlined method that makes no such call, unless the JVM has made rows everywhere. It has if
+ * there are more rows than safepoints, each of which has a map of the frame's references.
  */
-static void doubt_call(struct stream *stream, uint32_t scope_before, struct chain *chain)
+static bool may_be_elsewhere(struct jvm_reader *reader, const struct hotspot_structs *structs,
+			     const struct hotspot_record *record, const struct header *header,
+			     const struct next_row *next)
 {
-	struct hotspot_scope scopes[HOTSPOT_MAX_SCOPES];
-	const struct chain before = read_chain(stream, scope_before, scopes);
+	const uint64_t maps = field(header->nmethod, structs->blob_maps, 8);
 
-	if (chain->is_safepoint && (before.is_safepoint || !scope_before))
-		keep_shared(chain, &before);
+	if ((record->header.kind & ~HOTSPOT_WANTS_LINES) != HOTSPOT_COMPILED_CALLER ||
+	    next->is_adjacent)
+		return false;
+	return next->rows_in_all <=
+	       (maps ? jvm_read_uint(reader, maps + structs->map_count, 4) : 0);
 }
 
 size_t hotspot_read_scopes(struct jvm_reader *reader, const struct hotspot_structs *structs,
 			   const struct hotspot_record *record, struct hotspot_scope *scopes)
 {
 	struct header header;
-	struct stream stream;
-	struct neighbours rows;
-	struct chain chain;
+	struct memory_blocks blocks;
+	struct tables tables;
+	struct next_row next;
+	size_t count = 0;
+	uint64_t method;
 
 	if (!read_header(reader, structs, record, &header))
 		return 0;
-	stream.reader = reader;
-	stream.major = structs->major;
-	stream.method = field(header.nmethod, structs->nmethod_method, 8);
-	stream.tables = find_tables(structs, header.nmethod, record->address);
-	memory_blocks_clear(&stream.blocks);
-	rows = find_neighbours(reader, structs, &stream.tables, record->position);
-	/* A row describes the code that leads up to it. */
-	chain = read_chain(&stream, rows.after, scopes);
-	if ((record->header.kind & ~HOTSPOT_WANTS_LINES) == HOTSPOT_COMPILED_CALLER &&
-	    !rows.is_exact)
-		doubt_call(&stream, rows.before, &chain);
-	return reader->failed ? 0 : chain.count;
+	method = field(header.nmethod, structs->nmethod_method, 8);
+	memory_blocks_clear(&blocks);
+	tables = find_tables(structs, header.nmethod, record->address);
+	next = find_next_row(reader, structs, &tables, record->position);
+	for (uint32_t scope = next.scope; scope;) {
+		uint8_t bytes[SCOPE_SIZE];
+		struct cursor in = cursor_over(bytes, sizeof(bytes));
+		uint64_t index, inlined = 0;
+
+		if (count == HOTSPOT_MAX_SCOPES)
+			return 0;
+		read_nearby(&blocks, reader, tables.scopes + scope, bytes, sizeof(bytes));
+		scope = hotspot_read_number(&in, structs->major);
+		/* The index and the bytecode are both stored plus one. */
+		index = hotspot_read_number(&in, structs->major) - 1;
+		if (scope)
+			read_nearby(&blocks, reader, tables.metadata + index * 8, &inlined,
+				    sizeof(inlined));
+		scopes[count++] = (struct hotspot_scope){
+			scope ? inlined : method,
+			hotspot_read_number(&in, structs->major) - 1,
+		};
+	}
+	if (count > 1 && may_be_elsewhere(reader, structs, record, &header, &next)) {
+		scopes[0] = scopes[count - 1];
+		count = 1;
+	}
+	if (!count)
+		scopes[count++] = (struct hotspot_scope){ method, HOTSPOT_NO_BYTECODE };
+	return reader->failed ? 0 : count;
 }

@@ -85,6 +85,9 @@ static const struct wanted wanted[] = {
 	ALL(row_size, "PcDesc", NULL),
 	ALL(row_pc, "PcDesc", "_pc_offset"),
 	ALL(row_scope, "PcDesc", "_scope_decode_offset"),
+	ALL(blob_maps, "CodeBlob", "_oop_maps"),
+	IN(8, 8, map_count, "OopMapSet", "_om_count"),
+	IN(11, 25, map_count, "ImmutableOopMapSet", "_count"),
 
 	ALL(walker.method_const, "Method", "_constMethod"),
 	ALL(walker.const_pool, "ConstMethod", "_constants"),

@@ -35,6 +35,7 @@ struct hotspot_structs {
 	uint16_t nmethod_metadata, nmethod_scopes, nmethod_rows, nmethod_rows_end;
 	uint16_t nmethod_immutable, blob_mutable; /* from 25, those tables lie outside the blob */
 	uint16_t row_size, row_pc, row_scope;
+	uint16_t blob_maps, map_count; /* of the references in a frame, one for each safepoint */
 
 	uint16_t const_size, const_flags, const_code_size;
 	uint16_t source_index; /* in the class up to 11, and later in its constant pool */

@@ -170,7 +170,7 @@ char *runtime_advice_for_run(const struct process_handle *process, struct walker
 	} else {
 		otherwise = node_advice(process);
 	}
-	return xasprintf("drop %s%s%s, and bpfflame names it; as it is, %s",
+	return xasprintf("drop %s%s%s, and bpfflame names it; otherwise, %s",
 			 is_excluded ? exclusion : "",
 			 is_excluded && run.unwinds_by_fp ? " and " : "",
 			 run.unwinds_by_fp ? "--unwind fp" : "", otherwise);

@@ -59,14 +59,6 @@ static void add_javascript(struct frames *frames, const char *described)
 	frames_set_source(frames, script, line);
 }
 
-/* "JS:parse-12-liftoff" is WebAssembly's function 12. NULL unless it ends in a compiler's name. */
-static char *parse_wasm_function(const char *name)
-{
-	if (!text_ends_with(name, "-liftoff") && !text_ends_with(name, "-turbofan"))
-		return NULL;
-	return xstrndup(name, strrchr(name, '-') - name);
-}
-
 /* The JVM's own map has "int java.lang.String.indexOf(int, int)". */
 static char *parse_jvm_method(const char *name)
 {
@@ -116,7 +108,6 @@ void jit_name_add_frame(struct frames *frames, const char *name, enum frame_kind
 		"Builtin:", "BytecodeHandler:", "Handler:", "RegExp:", "RegExp.", "Stub:",
 	};
 	const char *function = after_prefix(name, v8_functions, ARRAY_SIZE(v8_functions));
-	AUTO_FREE char *wasm = function ? parse_wasm_function(function) : NULL;
 	AUTO_FREE char *method = function ? NULL : parse_jvm_method(name) ?: parse_jvmti_method(name);
 	AUTO_FREE char *managed = function || method ? NULL : dotnet_name_parse(name);
 
@@ -127,8 +118,6 @@ void jit_name_add_frame(struct frames *frames, const char *name, enum frame_kind
 
 	if (frames->options->no_demangle) {
 		frames_add(frames, name, language);
-	} else if (wasm) {
-		frames_add(frames, wasm, language);
 	} else if (function) {
 		add_javascript(frames, function);
 	} else if (method && language == FRAME_JAVA) {

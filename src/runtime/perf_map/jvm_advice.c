@@ -67,10 +67,11 @@ const char *jvm_advice(const struct process_handle *process, struct jvm_facts jv
 			       : "its perf map does not cover that code; --jvm-attach renews it";
 	if (!major && !process->may_be_attached)
 		return ATTACH " (Java 17 or later)";
-	if (!process->may_be_attached && !jvm.forbids_attach)
-		return jvm.lacks_frame_pointers && !jvm.needs_no_frame_pointers ? ATTACH
-			       "; whole stacks need java " FRAME_POINTER
-										: ATTACH;
+	if (!process->may_be_attached && !jvm.forbids_attach) {
+		if (jvm.lacks_frame_pointers && !jvm.needs_no_frame_pointers)
+			return ATTACH "; whole stacks need java " FRAME_POINTER;
+		return ATTACH;
+	}
 	if (jvm.dumps_at_exit)
 		return "it writes its perf map only when it exits";
 	if (!major)

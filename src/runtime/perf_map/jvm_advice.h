@@ -9,7 +9,7 @@ struct jvm_facts {
 	bool lacks_frame_pointers;
 	bool forbids_attach;
 	bool dumps_at_exit;
-	bool needs_no_frame_pointers; /* the run works its frames out from their instructions */
+	bool needs_no_frame_pointers; /* this run can unwind its code without them */
 };
 
 /* A clause to follow a colon. It advises nothing that this JVM lacks, or has already. */

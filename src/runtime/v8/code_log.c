@@ -43,18 +43,25 @@ static bool holds_the_file(pid_t pid)
 	return false;
 }
 
-static enum v8_code_log log_of_option(const char *word)
+/* Adds what the options in `text` ask for to `log`. It cuts `text` into words. */
+static enum v8_code_log add_options(enum v8_code_log log, char *text)
 {
-	if (!strcmp(word, "--perf-basic-prof-only-functions"))
-		return V8_LOGS_WASM;
-	return !strcmp(word, "--perf-basic-prof") || !strcmp(word, "--perf-prof") ? V8_LOGS_ALL
-										  : V8_LOGS_NOTHING;
+	for (char *at = text; (at = strchr(at, '_'));)
+		*at = '-'; /* Node takes one for the other */
+	for (const char *word; log != V8_LOGS_WASM && (word = strsep(&text, " =\""));) {
+		if (!strcmp(word, "--perf-basic-prof-only-functions"))
+			log = V8_LOGS_WASM; /* which overrides the others */
+		else if (!strcmp(word, "--perf-basic-prof") || !strcmp(word, "--perf-prof"))
+			log = V8_LOGS_ALL;
+	}
+	return log;
 }
 
-/* Looks in its arguments and its environment, which holds NODE_OPTIONS. */
+/* Looks in the arguments that come before the script's name, and in NODE_OPTIONS. */
 static enum v8_code_log log_of_options(const struct process_memory *memory)
 {
 	enum v8_code_log log = V8_LOGS_NOTHING;
+	bool is_for_node = true;
 	AUTO_FREE char *words = NULL;
 	uint64_t start, end;
 	size_t size;
@@ -65,15 +72,11 @@ static enum v8_code_log log_of_options(const struct process_memory *memory)
 	words = xcalloc(1, size + 1);
 	if (!process_memory_read(memory, start, words, size))
 		return log;
-	for (char *at = words; at < words + size; at++) {
-		if (*at == '_') /* which Node takes for a dash */
-			*at = '-';
-		else if (*at == ' ' || *at == '=' || *at == '"')
-			*at = '\0';
-	}
-	for (const char *word = words; word < words + size; word += strlen(word) + 1) {
-		if (log != V8_LOGS_WASM) /* which overrides the others */
-			log = log_of_option(word) ?: log;
+	for (char *word = words + strlen(words) + 1, *next; word < words + size; word = next) {
+		next = word + strlen(word) + 1;
+		is_for_node &= *word == '-';
+		if (is_for_node || text_starts_with(word, "NODE_OPTIONS="))
+			log = add_options(log, word);
 	}
 	return log;
 }
@@ -81,7 +84,7 @@ static enum v8_code_log log_of_options(const struct process_memory *memory)
 enum v8_code_log v8_find_code_log(const struct process_memory *memory)
 {
 	/* In this order, a script that changes its title in between has opened the file by then. */
-	return log_of_options(memory)
-		       ?: holds_the_file(memory->pid) ? V8_LOGS_ALL
-						      : V8_LOGS_NOTHING;
+	const enum v8_code_log log = log_of_options(memory);
+
+	return log == V8_LOGS_NOTHING && holds_the_file(memory->pid) ? V8_LOGS_ALL : log;
 }

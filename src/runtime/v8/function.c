@@ -203,8 +203,7 @@ static bool read_script(struct v8_heap *heap, const struct v8_object *shared,
 	    script->type != layout->types.script)
 		return false;
 	function->file = read_optional_string(heap, v8_word(script, layout->script_name));
-	/* Bundlers name evaluated code in this way. A real file keeps its own name, as its lines
-	 * do. */
+	/* Bundlers name evaluated code by a comment. A file's own name counts for more. */
 	if (function->file && !*function->file) {
 		free(function->file);
 		function->file = read_source_url(heap, script);

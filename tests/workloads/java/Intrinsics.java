@@ -8,6 +8,7 @@ public class Intrinsics {
     static final long[] FROM = new long[1000], TO = new long[1000];
     static Object made;
     static double sum;
+    static int length;
 
     static void pack() { made = new String(TEXT); }
     static void power(int i) { sum += Math.pow(i, 1.3) + Math.exp(i * 1e-3); }
@@ -16,12 +17,12 @@ public class Intrinsics {
     static void count() { sum++; }
     /** It is inlined just after the copy, and so has the next place that the JVM records. */
     static void bystander() { count(); }
-    static void copy(int length) { System.arraycopy(FROM, 0, TO, 0, length); bystander(); }
+    static void copy() { System.arraycopy(FROM, 0, TO, 0, length); bystander(); }
 
     static void viaPack() { for (int i = 0; i < 2000; i++) pack(); }
     static void viaPower() { for (int i = 0; i < 1000; i++) power(i); }
     static void viaRemainder() { for (int i = 0; i < 2000; i++) remainder(i); }
-    static void viaCopy() { for (int i = 0; i < 1000; i++) copy(i); }
+    static void viaCopy() { for (length = 0; length < 1000; length++) copy(); }
 
     public static void main(String[] arguments) {
         long end = System.nanoTime() + (long) (1e9 * Double.parseDouble(arguments[0]));

@@ -35,7 +35,8 @@ function identityOf(frame) {
 function addWholeFunctions([root, ...frames]) {
   const byKey = new Map(frames.map((frame) => [frame.key, frame]));
   for (const whole of frames.filter(({ line }) => line).map(withoutLine)) {
-    // An anonymous function reads the same as another's line that defines it, and takes that over.
+    // `<anonymous> (a.js:2)` may already stand for line 2 of an outer function. The two cannot be
+    // told apart, so it becomes the function that starts there.
     const known = byKey.get(whole.key);
     if (known) Object.assign(known, { line: 0, start: whole.start });
     else byKey.set(whole.key, whole);
