@@ -1,8 +1,10 @@
 """HotSpot's walker, compiled for the host, on the captured memory of a real JVM."""
 
+import re
+
 import pytest
 
-from support.jvms import command, each_java, line_of
+from support.jvms import command, each_java, line_of, not_inlined
 from support.replays import replay
 
 SMALL = "-Xmx16m", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=16m"
@@ -31,3 +33,12 @@ def test_remembered_names_are_right_and_damaged_memory_does_no_harm(java):
     stacks = replay(*command(java, *SMALL, *COMPILED, "Steady", "sleep"), damage=100)
 
     assert [stack for stack in stacks if stack.startswith("Steady.main;Steady.outer_[i];")]
+
+
+@each_java
+def test_a_stub_is_named_and_damaged_memory_does_no_harm(java):
+    flags = "-Xbatch", "-XX:CompileThreshold=20", "-XX:-TieredCompilation", not_inlined("*::co*")
+    stacks = replay(*command(java, *SMALL, *flags, "Copying"), damage=100)
+
+    assert [stack for stack in stacks
+            if re.fullmatch(r"Copying.main;Copying.copy;\w*arraycopy\w*", stack)], stacks

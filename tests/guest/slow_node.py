@@ -24,8 +24,9 @@ with_node = in_guest("6.1", "6.12", "6.1-arm64", files=debian_node, script="""
     export LD_LIBRARY_PATH=/node
     record busy -F 199 -e cpu-clock --lines -- node /scenes.js 3 steady calls throughCpp regexp wasm
     record slow -F 199 -e cpu-clock --lines -- node --no-opt --no-sparkplug /scenes.js 1 steady
+    # In the emulator, Node itself often crashes as it moves this program to its second compiler.
     record wasm -F 499 -e cpu-clock -- \\
-        node --perf-basic-prof --experimental-wasm-return-call /wasm_calls.js 3
+        node --perf-basic-prof --no-liftoff --experimental-wasm-return-call /wasm_calls.js 3
 """)
 
 
