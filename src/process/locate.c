@@ -1,5 +1,6 @@
 #include "process/locate.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -7,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/root.h"
+#include "base/text.h"
 #include "process/status.h"
 
 /* The ways to a mapped file, from the surest down. */
@@ -16,6 +18,7 @@ enum route {
 	BY_EXECUTABLE,
 	BY_RELATIVES_ROOT,
 	BY_OUR_ROOT,
+	BY_FIRST_PART, /* as sure as the first, but it lists all of the mappings */
 	ROUTE_COUNT
 };
 
@@ -64,6 +67,31 @@ static int open_under(const struct search *search, pid_t tid)
 	return root ? root_open_path_as(root, search->path, 0, search->user) : -1;
 }
 
+/*
+ * If a library starts with its code, the loader maps all of it as code, and then splits that up.
+ * Java programs often delete a library as soon as they have loaded it, so no path leads there.
+ */
+static int open_first_part(const struct search *search)
+{
+	const struct dirent *entry;
+	char path[48], start[24];
+	int fd = -1;
+	DIR *mappings;
+
+	snprintf(path, sizeof(path), "/proc/%d/map_files", search->mapper->tid);
+	snprintf(start, sizeof(start), "%" PRIx64 "-", search->range->start);
+	mappings = opendir(path);
+	if (!mappings)
+		return -1;
+	errno = ENOENT;
+	while (fd < 0 && (entry = readdir(mappings))) {
+		if (text_starts_with(entry->d_name, start))
+			fd = openat(dirfd(mappings), entry->d_name, O_PATH | O_CLOEXEC);
+	}
+	closedir(mappings);
+	return fd;
+}
+
 /* An O_PATH descriptor, or -1. */
 static int follow(const struct search *search, enum route route)
 {
@@ -82,6 +110,8 @@ static int follow(const struct search *search, enum route route)
 		return open_under(search, tid);
 	case BY_RELATIVES_ROOT:
 		return open_under(search, search->mapper->relative);
+	case BY_FIRST_PART:
+		return open_first_part(search);
 	default:
 		return root_open_path_as(NULL, search->path, 0, search->user);
 	}

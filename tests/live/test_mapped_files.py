@@ -77,6 +77,24 @@ def wait_until_released(agent, name):
     assert written() - before < 50
 
 
+LOAD_AND_DELETE = """
+import ctypes, os, signal, sys
+os.kill(os.getppid(), signal.SIGSTOP)  # the profiler, so that it cannot open the path in time
+library = ctypes.CDLL(sys.argv[1])
+os.unlink(sys.argv[1])
+os.kill(os.getppid(), signal.SIGCONT)
+library.run(ctypes.c_double(500))
+"""
+
+
+@pytest.mark.parametrize("layout", ["separate-code", "noseparate-code"])
+def test_a_library_that_is_deleted_as_it_is_loaded_keeps_its_names(tmp_path, layout):
+    library = build("names_library.c", "-shared", "-fPIC", f"-Wl,-z,{layout}")
+    copy = shutil.copy(library, tmp_path)
+    folded = profile("--", "/usr/bin/python3", "-c", LOAD_AND_DELETE, copy)
+    assert folded.share("run;library_entry;library_hot", of="ffi_call") > 90, folded
+
+
 def test_a_deleted_program_is_let_go_soon_after_it_exits(tmp_path, processes):
     path = Path(shutil.copy(build("spin.c"), tmp_path / "short_lived"))
     process, other = processes.start(path, 60000), processes.start("sleep", 600)
