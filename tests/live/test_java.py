@@ -15,7 +15,7 @@ from support.product import Folded, bpfflame, record
 from support.pythons import start_script
 from support.scenes import start_profiler
 from support.symbols import profile, profile_running
-from support.workloads import SOURCES
+from support.workloads import SOURCES, build
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -115,6 +115,15 @@ def test_the_jvms_own_code_for_a_method_has_its_true_callers(java, processes):
     for frames in filter(is_whole, folded.stacks):
         own = methods(frames, "Intrinsics.")[:3]
         assert any(own == chain[:len(own)] for chain in chains), frames
+
+
+@each_java
+def test_the_stub_by_which_jni_reads_a_field_has_its_callers(java, processes):
+    words = command(java, "Getter", build("jni_getter.c", "-shared", "-fPIC"))
+    folded = profile_running(start_script(processes, *words))
+    chain = "Getter.main_[j];Getter.readOften_[j];Java_Getter_readOften;jni_fast_GetIntField_[j]"
+
+    assert folded.share(chain, of="jni_fast_GetIntField_[j]") > 99, folded
 
 
 @each_java

@@ -75,6 +75,8 @@ WALK_INLINE bool hotspot_blob_is_method(const struct runtime_call *call)
 /* The stubs by which Java calls a foreign function, and by which one calls Java. */
 #define HOTSPOT_DOWNCALL_NAME 0x6f766e695f70656e /* "nep_invo" */
 #define HOTSPOT_UPCALL_NAME 0x735f6c6c61637075	 /* "upcall_s" */
+/* Those by which JNI's code reads a field. They have no frame. */
+#define HOTSPOT_GETTER_NAME 0x747361665f696e6a /* "jni_fast" */
 
 /* Its first eight characters. */
 WALK_INLINE __u64 hotspot_blob_name(const struct runtime_call *call)

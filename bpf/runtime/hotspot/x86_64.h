@@ -407,6 +407,8 @@ WALK_INLINE void hotspot_leave_stub(const struct runtime_call *call)
 
 	if (walk->interrupted && shape - HOTSPOT_BARE < 2)
 		hotspot_set_unbuilt(call, shape);
+	else if (walk->interrupted && hotspot_blob_name(call) == HOTSPOT_GETTER_NAME)
+		hotspot_set_unbuilt(call, HOTSPOT_BARE);
 	else if (state->blob.frame_size > 0 && !walk->interrupted)
 		state->caller.top = walk->sp + state->blob.frame_size;
 	else if (shape != HOTSPOT_ADRIFT)
