@@ -129,18 +129,22 @@ static void note_truncated(const struct run_summary *run, uint64_t samples, cons
 
 static void print_truncation(const struct run_summary *run, const struct log *log)
 {
-	const uint64_t in_java = run->findings->ends_in_java;
+	uint64_t explained = 0;
 
-	note_truncated(
-		run, in_java,
-		"they end in the JVM's code, as when it passes an exception on, or has resumed a virtual thread",
-		log);
+	for (enum runtime_id id = RUNTIME_NONE + 1; id < RUNTIME_COUNT; id++) {
+		const char *cause = runtime_by_id(id)->why_stacks_end;
+
+		if (cause) {
+			note_truncated(run, run->findings->chain_ends[id], cause, log);
+			explained += run->findings->chain_ends[id];
+		}
+	}
 	for (enum unwind_outcome outcome = UNWIND_CHAIN_END; outcome < UNWIND_OUTCOME_COUNT;
 	     outcome++) {
 		uint64_t samples = run->stats.outcomes[outcome];
 
 		if (outcome == UNWIND_CHAIN_END)
-			samples -= MIN(in_java, samples);
+			samples -= MIN(explained, samples);
 		note_truncated(run, samples, truncation_fix(outcome, run->options->sampling.unwind),
 			       log);
 	}

@@ -83,6 +83,8 @@ struct native_frame {
 struct runtime {
 	const char *title;  /* for messages */
 	const char *option; /* its name in --no-runtime */
+	/* Optional. For the summary, about stacks that are truncated at one of its frames. */
+	const char *why_stacks_end;
 	/*
 	 * Whether `attach` reads the process's memory. It is then called only once the process has
 	 * been sampled, because mappings are also reported for processes outside the target.

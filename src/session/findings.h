@@ -23,7 +23,8 @@ struct findings {
 	struct lock_totals locks;
 	struct walker_switches switches; /* for its owner to set, so that advice fits the run */
 	unsigned named_runtimes; /* a RUNTIME_BIT for each whose functions are in the profile */
-	uint64_t ends_in_java; /* samples of UNWIND_CHAIN_END whose outermost frame is the JVM's */
+	/* The samples of UNWIND_CHAIN_END, by the runtime of their outermost frame. */
+	uint64_t chain_ends[RUNTIME_COUNT];
 };
 
 /* Code in which samples had no names. */

@@ -69,6 +69,8 @@ static void detach(struct runtime_attachment *attachment)
 const struct runtime hotspot_runtime = {
 	.title = "Java",
 	.option = "java",
+	.why_stacks_end = "they end in the JVM's code, as when it passes an exception on, "
+			  "or has resumed a virtual thread",
 	.attach_reads_memory = true,
 	.probe = hotspot_probe,
 	.attach = attach,

@@ -252,9 +252,8 @@ static bool push_stack(struct naming *naming, const struct raw_sample *sample,
 	*(sample->key.user.store == STACK_DEFERRED ? &stats->deferred : &stats->in_kernel) +=
 		samples;
 	stats->outcomes[outcome] += samples;
-	if (outcome == UNWIND_CHAIN_END && part.user.len &&
-	    part.user.items[part.user.len - 1].runtime == RUNTIME_hotspot)
-		naming->findings.ends_in_java += samples;
+	if (outcome == UNWIND_CHAIN_END && part.user.len)
+		naming->findings.chain_ends[part.user.items[part.user.len - 1].runtime] += samples;
 	naming->findings.named_runtimes = naming->frames.named_runtimes;
 	stats->whole += whole ? samples : 0;
 	return whole;
