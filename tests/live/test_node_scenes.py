@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.agents import CAPABILITIES, Agent, as_user
-from support.nodes import SCENES, each_node, exactly, functions, line_of, under
+from support.nodes import SCENES, count_made_functions, each_node, exactly, functions, line_of, under
 from support.product import Folded, bpfflame
 from support.pythons import start_script
 from support.scenes import start_profiler, wait_until
@@ -141,19 +141,6 @@ def test_code_that_was_discarded_during_a_call_keeps_its_inlined_functions(node,
     run = "discarded (scenes.js)_[j];beforeDiscard (scenes.js)_[i];discard (scenes.js)_[j]"
 
     assert profile.share(run, of="steady (scenes.js)_[j]") >= 95, profile
-
-
-def count_made_functions(profile):
-    """Checks that each is in its own script, under its own caller, and under its own title."""
-    made = 0
-    for frames, count in profile.stacks.items():
-        found = re.findall(r";([ab])(\d+) \(s(\d+)\.js\)", ";".join(frames))
-        title = re.findall(r"^s(\d+)$", frames[0])
-        assert len({*title, *(number for _, *numbers in found for number in numbers)}) <= 1, frames
-        letters = "".join(letter for letter, *_ in found)
-        assert letters in ("", "a", "ab") or ";[unknown];b" in ";".join(frames), frames
-        made += count * bool(found)
-    return made
 
 
 @pytest.mark.parametrize("unwind", ["auto", "copy"])

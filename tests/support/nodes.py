@@ -55,9 +55,9 @@ class Node:
                       "maglev": ["--max-opt=2"]}
         return limits.get(tier, [])
 
-    def record(self, *scenes, options=(), flags=(), seconds=0.5):
+    def record(self, *scenes, options=(), flags=(), seconds=0.5, **how):
         return record("-F", 999, *options, "--", *self.command, "--expose-gc", *flags, SCENES,
-                      seconds, *scenes)
+                      seconds, *scenes, **how)
 
 
 SYSTEM = Node("system")
@@ -95,6 +95,20 @@ def line_of(comment):
     lines = SCENES.read_text().splitlines()
     (number,) = [i + 1 for i, line in enumerate(lines) if line.endswith(f"// {comment}")]
     return number
+
+
+def count_made_functions(profile):
+    """Checks that each is in its own script, under its own caller, and under its own title."""
+    made = 0
+    for frames, count in profile.stacks.items():
+        found = re.findall(r";([ab])(\d+) \(s(\d+)\.js\)", ";".join(frames))
+        assert len(found) == len(re.findall(r";[ab]\d+\b", ";".join(frames))), frames
+        title = re.findall(r"^s(\d+)$", frames[0])
+        assert len({*title, *(number for _, *numbers in found for number in numbers)}) <= 1, frames
+        letters = "".join(letter for letter, *_ in found)
+        assert letters in ("", "a", "ab") or ";[unknown];b" in ";".join(frames), frames
+        made += count * bool(found)
+    return made
 
 
 def wasm_chains(profile):

@@ -12,7 +12,8 @@ test-runtimes: test-runtimes-node
 test-runtimes-node: all $(NODES) $(NODE_MODULES)
 	BPFFLAME_BUILD=$(abspath $(BUILD)) BPFFLAME_NODES=$(NODES_DIR) \
 		BPFFLAME_NODE_MODULES=$(NODE_MODULES) $(PYTHON) -m pytest -rsP \
-		tests/live/test_node_scenes.py tests/live/slow_node_programs.py tests/guest/slow_node.py
+		tests/live/test_node_scenes.py tests/live/slow_node_programs.py \
+		tests/live/slow_node_races.py tests/guest/slow_node.py
 
 bench-node: $(BUILD)/bpfflame $(NODES) $(NODE_MODULES)
 	$(PYTHON) -m tools.bench.node --binary $< --modules $(NODE_MODULES) --node $(NODES)

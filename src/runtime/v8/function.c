@@ -146,7 +146,8 @@ bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,
 }
 
 /*
- * Empty for a field that holds no string, such as a zero or `undefined`. NULL if it is unreadable.
+ * Empty for a field that holds a zero or `undefined`. NULL for anything else but a string: the
+ * collector has then moved the string, and used its place again.
  */
 static char *read_optional_string(struct v8_heap *heap, uint64_t word)
 {
@@ -156,7 +157,8 @@ static char *read_optional_string(struct v8_heap *heap, uint64_t word)
 		return xstrdup("");
 	if (!v8_load(heap, word, &object))
 		return NULL;
-	return v8_is_string(&object) ? v8_read_string(heap, word) : xstrdup("");
+	return object.type == heap->layout->types.oddball ? xstrdup("")
+							  : v8_read_string(heap, word);
 }
 
 static void read_scope(struct v8_heap *heap, const struct v8_object *scope,

@@ -75,8 +75,12 @@ bool v8_load(struct v8_heap *heap, uint64_t pointer, struct v8_object *object)
 	if (!(pointer & V8_HEAP_TAG) || !read_start(heap, pointer & ~POINTER_TAG_MASK, object))
 		return false;
 	/* In place of its map, an object that has been moved holds its new address, with no tag. */
-	if (!(v8_word(object, 0) & V8_HEAP_TAG) && !read_start(heap, v8_word(object, 0), object))
-		return false;
+	if (!(v8_word(object, 0) & V8_HEAP_TAG)) {
+		/* The block that holds the new place may have been read before the move. */
+		memory_blocks_clear(&heap->blocks);
+		if (!read_start(heap, v8_word(object, 0), object))
+			return false;
+	}
 	return (v8_word(object, 0) & V8_HEAP_TAG) &&
 	       v8_read_type(heap, v8_word(object, 0), &object->type);
 }

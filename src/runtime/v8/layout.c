@@ -150,6 +150,7 @@ static void read_types(struct metadata *from, struct v8_layout *layout)
 	layout->types.scope = need(from, "v8dbg_type_ScopeInfo__");
 	layout->types.script = need(from, "v8dbg_type_Script__");
 	layout->types.debug_info = need(from, "v8dbg_type_DebugInfo__");
+	layout->types.oddball = need(from, "v8dbg_type_Oddball__");
 	layout->types.bytes = need(from, "v8dbg_type_ByteArray__");
 	layout->types.trusted_bytes =
 		find(from, "v8dbg_type_TrustedByteArray__", layout->types.bytes);

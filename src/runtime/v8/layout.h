@@ -25,6 +25,7 @@ struct v8_layout {
 	/* Instance types. 0 stands for one that the version lacks. */
 	struct {
 		uint16_t shared, shared_wrapper, scope, script, debug_info;
+		uint16_t oddball; /* `undefined` and its like */
 		uint16_t bytes, trusted_bytes;
 		uint16_t bytecode, interpreter_data, code, stream;
 	} types;

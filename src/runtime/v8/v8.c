@@ -5,7 +5,9 @@
 #include "runtime/v8/site.h"
 
 /* A read that meets the collector at work fails, and the walker will not ask again. */
-#define READ_ATTEMPTS 2
+#define READ_ATTEMPTS 4
+/* Too short for the collector to move an object, and for another to take its place. */
+#define BRIEF_READ_NS (NS_PER_MS / 2)
 /* Too short for V8 to run a full collection, and then compile other code into the freed space. */
 #define FRESH_COPY_NS (5 * NS_PER_MS)
 
@@ -46,20 +48,36 @@ static void detach(struct runtime_attachment *attachment)
 	free(reader);
 }
 
+static bool have_same_bytes(const struct writer *a, const struct writer *b)
+{
+	return a->len && a->len == b->len && !memcmp(a->data, b->data, a->len);
+}
+
+/*
+ * A read that was held up may have followed a pointer from before a collection to whatever lies
+ * there after it. So it counts only if the next one agrees.
+ */
 static void learn(struct runtime_attachment *attachment, const struct runtime_record *record,
 		  size_t size, struct name_feed *feed)
 {
+	AUTO(writer_deinit) struct writer doubted = { 0 };
+
 	if (!attachment || size < sizeof(struct v8_site_record))
 		return;
 	((struct v8_reader *)attachment->state)->wants_start_lines =
 		name_feed_wants_start_lines(feed);
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		AUTO(writer_deinit) struct writer out = { 0 };
+		const uint64_t start = clock_monotonic();
 
-		if (v8_site_read(attachment->state, (const void *)record, &out)) {
+		if (!v8_site_read(attachment->state, (const void *)record, &out))
+			continue;
+		if (clock_monotonic() - start < BRIEF_READ_NS || have_same_bytes(&out, &doubted)) {
 			name_feed_put(feed, key_of(record->id), out.data, out.len);
 			return;
 		}
+		doubted.len = 0;
+		writer_bytes(&doubted, out.data, out.len);
 	}
 }
 

@@ -1,0 +1,19 @@
+"""JavaScript names while the collector overtakes the reads. A wrong one is rare, so this is long."""
+
+import os
+
+import pytest
+
+from support.nodes import count_made_functions, each_node
+from support.workloads import build
+
+pytestmark = [pytest.mark.usefixtures("live"), each_node]
+
+
+def test_a_read_that_is_held_up_during_a_collection_gives_no_wrong_name(node):
+    environment = {**os.environ, "LD_PRELOAD": build("interrupted_reads.c", "-shared", "-fPIC")}
+    profiles = [node.record("churn", seconds=2, env=environment,
+                            flags=["--compact-on-every-full-gc"] if node.major >= 20 else [])
+                for _ in range(20)]
+
+    assert sum(map(count_made_functions, profiles)) > 100
