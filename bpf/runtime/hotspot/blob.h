@@ -77,9 +77,3 @@ WALK_INLINE bool hotspot_blob_is_method(const struct runtime_call *call)
 #define HOTSPOT_UPCALL_NAME 0x735f6c6c61637075	 /* "upcall_s" */
 /* Those by which JNI's code reads a field. They have no frame. */
 #define HOTSPOT_GETTER_NAME 0x747361665f696e6a /* "jni_fast" */
-
-/* Its first eight characters. */
-WALK_INLINE __u64 hotspot_blob_name(const struct runtime_call *call)
-{
-	return hotspot_read_word(call, HOTSPOT_BLOB_FIELD(__u64, call, blob_name));
-}

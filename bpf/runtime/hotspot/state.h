@@ -17,6 +17,7 @@ struct hotspot_state {
 	struct hotspot_blob {
 		__u64 address;
 		__u64 size;
+		__u64 name;	   /* of a stub: its first eight characters */
 		__u64 offset;	   /* of the current instruction, in the blob's code */
 		__s64 frame_size;  /* in bytes, with the return address; not positive if unknown */
 		__s64 complete_at; /* the offset at which the prologue ends; negative if unknown */

@@ -75,7 +75,8 @@ WALK_INLINE __u64 hotspot_enter_caller(const struct runtime_call *call, __u64 is
 		return UNWIND_BAD_FRAME;
 	/* Deoptimization lays out interpreted frames before it fills them. */
 	if (!is_java && hotspot_state_of(call)->blob.frame_size > 0 &&
-	    hotspot_in_interpreter(call, pc) && hotspot_blob_name(call) != HOTSPOT_DOWNCALL_NAME)
+	    hotspot_in_interpreter(call, pc) &&
+	    hotspot_state_of(call)->blob.name != HOTSPOT_DOWNCALL_NAME)
 		return UNWIND_CHAIN_END;
 	if (!caller->keeps_fp)
 		walk->fp = (struct walk_register){ walk->words[0], WALK_KNOWN };
@@ -86,7 +87,7 @@ WALK_INLINE __u64 hotspot_enter_caller(const struct runtime_call *call, __u64 is
 }
 RUNTIME_PART_OF_WORD(hotspot_enter_caller)
 
-/* Readies the state for the current frame. False if its registers are needed and not known. */
+/* Readies the state for the current frame. */
 WALK_INLINE __u64 hotspot_begin_step(const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
@@ -120,11 +121,11 @@ WALK_INLINE enum unwind_outcome hotspot_step(const struct runtime_call *call)
 	} else if (hotspot_blob_is_method(call)) {
 		hotspot_leave_compiled(call);
 	} else {
-		hotspot_leave_stub(call);
 		state->record.address = HOTSPOT_BLOB_FIELD(__u64, call, blob_name);
-		/* Not the byte before: a virtual thread returns to the very start of its barrier.
-		 */
-		if (hotspot_blob_name(call) == HOTSPOT_ROUTINES_NAME)
+		state->blob.name = hotspot_read_word(call, state->record.address);
+		hotspot_leave_stub(call);
+		/* Not the byte before: a virtual thread returns to its barrier's very start. */
+		if (state->blob.name == HOTSPOT_ROUTINES_NAME)
 			state->record.position = state->pc;
 		runtime_part(hotspot_identify, call, HOTSPOT_STUB);
 		is_java = false;

@@ -80,8 +80,7 @@ WALK_INLINE void hotspot_set_unbuilt(const struct runtime_call *call, __u64 shap
 /* Java 11 and 17 pack a string's characters with a word pushed, and drop it on two paths. */
 #define HOTSPOT_PACKING_FAILS 0xc03306eb /* jmp past the `add`; xor eax, eax */
 
-/* How many bytes the `add rsp, N` ahead will drop, unless it is the epilogue's or on a side path.
- */
+/* How many bytes the `add rsp, N` ahead drops, unless it is the epilogue's or on a side path. */
 WALK_INLINE __u64 hotspot_saved_ahead(const struct hotspot_state *state)
 {
 	__u64 bytes = HOTSPOT_CODE(__u64, state, state->found_at);
@@ -346,7 +345,7 @@ WALK_INLINE __u64 hotspot_try_stub_fp(const struct runtime_call *call)
 		return false;
 	if (in_call_stub < HOTSPOT_CALL_STUB_SIZE ||
 	    runtime_part(hotspot_judge_return, call, state->fp + 8) >= enough ||
-	    hotspot_blob_name(call) == HOTSPOT_UPCALL_NAME)
+	    state->blob.name == HOTSPOT_UPCALL_NAME)
 		state->caller.top = state->fp + 16;
 	/* The barrier at a method's entry pushes a word before rbp. */
 	else if (runtime_part(hotspot_judge_return, call, state->fp + 16) == HOTSPOT_OUR_RETURN &&
@@ -407,7 +406,7 @@ WALK_INLINE void hotspot_leave_stub(const struct runtime_call *call)
 
 	if (walk->interrupted && shape - HOTSPOT_BARE < 2)
 		hotspot_set_unbuilt(call, shape);
-	else if (walk->interrupted && hotspot_blob_name(call) == HOTSPOT_GETTER_NAME)
+	else if (walk->interrupted && state->blob.name == HOTSPOT_GETTER_NAME)
 		hotspot_set_unbuilt(call, HOTSPOT_BARE);
 	else if (state->blob.frame_size > 0 && !walk->interrupted)
 		state->caller.top = walk->sp + state->blob.frame_size;
