@@ -41,11 +41,16 @@ struct log console_log(enum log_level level)
 	return (struct log){ .emit = emit, .level = level };
 }
 
+bool console_shows_progress(void)
+{
+	return isatty(STDERR_FILENO);
+}
+
 void console_progress(const char *line)
 {
 	AUTO(writer_deinit) struct writer out = { 0 };
 
-	if (!isatty(STDERR_FILENO) || (!atomic_exchange(&progress_shown, line != NULL) && !line))
+	if (!console_shows_progress() || (!atomic_exchange(&progress_shown, line != NULL) && !line))
 		return;
 	writer_string(&out, ERASE_LINE);
 	if (line)

@@ -9,7 +9,9 @@ struct log console_log(enum log_level level);
 /* "bpfflame: LINE", with a stranger's bytes made harmless. */
 void console_print(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Replaces the progress line, on a terminal. NULL clears it. */
+/* Only a terminal does. */
+bool console_shows_progress(void);
+/* Replaces the progress line, if there can be one. NULL clears it. */
 void console_progress(const char *line);
 
 /* The width of the terminal on `fd`: COLUMNS if that is set, and `fallback` off a terminal. */

@@ -134,7 +134,7 @@ static int start(struct recording *run, struct error *err)
 
 static void show_progress(const struct recording *run)
 {
-	if (run->log->level >= LOG_LEVEL_NOTE && !run->command) {
+	if (run->log->level >= LOG_LEVEL_NOTE && !run->command && console_shows_progress()) {
 		struct session_stats stats = session_stats(run->session);
 
 		summary_show_progress(&stats, run->options->duration_ns);
