@@ -6,7 +6,6 @@
 void frame_reduce(const struct profile *profile, struct frame *frame, enum frame_detail detail)
 {
 	bool nameless = frame->flags & FRAME_NAMELESS;
-	uint32_t function_line;
 
 	if (detail == DETAIL_ALL || (nameless && detail == DETAIL_NAMELESS))
 		return;
@@ -16,8 +15,7 @@ void frame_reduce(const struct profile *profile, struct frame *frame, enum frame
 	if (nameless && detail == DETAIL_OFFSETS)
 		return;
 	/* An anonymous function is known by its first line, so its other lines must keep that. */
-	function_line = frame_function_line(profile, frame);
-	frame->start = function_line == frame->line ? 0 : function_line;
+	frame->start = frame_hidden_start(profile, frame);
 	frame->flags &= ~FRAME_NAMELESS;
 }
 

@@ -26,3 +26,11 @@ static inline uint32_t frame_function_line(const struct profile *profile, const 
 		return 0;
 	return frame->start ?: frame->line;
 }
+
+/* The same, unless it is the line that the frame shows anyway. This is what `start` must keep. */
+static inline uint32_t frame_hidden_start(const struct profile *profile, const struct frame *frame)
+{
+	const uint32_t start = frame_function_line(profile, frame);
+
+	return start == frame->line ? 0 : start;
+}

@@ -30,11 +30,10 @@ static void make_index(struct function_index *index, const struct profile *profi
 		const char *module = text_basename(
 			profile_string(profile, profile_module(profile, frame->module)->path));
 		const uint32_t start =
-			style & FRAME_TEXT_NO_LINE ? 0 : frame_function_line(profile, frame);
+			style & FRAME_TEXT_NO_LINE ? 0 : frame_hidden_start(profile, frame);
 		const struct function_key key = { index->names.of_frame[id],
 						  intern_string(&modules, module),
-						  frame->kind == FRAME_GROUP,
-						  start == frame->line ? 0 : start };
+						  frame->kind == FRAME_GROUP, start };
 		bool created;
 
 		index->of_frame[id] = table_index(&keys, table_insert(&keys, &key, &created));
