@@ -181,10 +181,10 @@ static void print_losses(const struct session_stats *stats, const struct log *lo
 			"the kernel skipped %s hits, by any task, that came while their CPU was busy with BPF",
 			units_count(stats->hits_missed).text);
 	if (stats->throttles)
-		log_warning(
-			log,
-			"the kernel throttled sampling %s times, so samples are missing; lower -F or raise -c",
-			units_count(stats->throttles).text);
+		log_warning(log,
+			    "the kernel throttled sampling %s time%s, so samples are missing; "
+			    "lower -F or raise -c",
+			    units_count(stats->throttles).text, stats->throttles == 1 ? "" : "s");
 	if (stats->mapping_records_lost)
 		log_warning(log,
 			    "%s reports of new mappings were lost, so some frames have no names",

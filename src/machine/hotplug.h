@@ -4,8 +4,8 @@
 #include "machine/cpus.h"
 
 struct hotplug {
-	int socket; /* readable when something may have changed; -1 where uevents are not to be had
-		     */
+	/* Readable when something may have changed; -1 where uevents are not to be had. */
+	int socket;
 	struct cpus online;
 };
 

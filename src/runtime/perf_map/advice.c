@@ -8,6 +8,7 @@
 #include "runtime.h"
 #include "runtime/perf_map/jvm_advice.h"
 #include "runtime/perf_map/perf_map.h"
+#include "runtime/table.h"
 
 enum {
 	MAX_PROC_FILE = 16 << 20
@@ -155,9 +156,9 @@ char *runtime_advice_for_run(const struct process_handle *process, struct walker
 {
 	const enum frame_kind language = live_runtime(process);
 	const bool is_java = language == FRAME_JAVA;
-	const bool is_excluded =
-		run.no_runtimes & RUNTIME_BIT(is_java ? RUNTIME_hotspot : RUNTIME_v8);
-	const char *exclusion = is_java ? "--no-runtime java" : "--no-runtime node";
+	const enum runtime_id id = is_java ? RUNTIME_hotspot : RUNTIME_v8;
+	const bool is_excluded = run.no_runtimes & RUNTIME_BIT(id);
+	AUTO_FREE char *exclusion = xasprintf("--no-runtime %s", runtime_by_id(id)->option);
 	const char *otherwise;
 
 	if (language == FRAME_PLAIN || !(is_excluded || run.unwinds_by_fp))
@@ -170,10 +171,10 @@ char *runtime_advice_for_run(const struct process_handle *process, struct walker
 	} else {
 		otherwise = node_advice(process);
 	}
-	return xasprintf("drop %s%s%s, and bpfflame names it; otherwise, %s",
-			 is_excluded ? exclusion : "",
-			 is_excluded && run.unwinds_by_fp ? " and " : "",
-			 run.unwinds_by_fp ? "--unwind fp" : "", otherwise);
+	return xasprintf(
+		"drop %s%s%s, and bpfflame names it if it knows the version; otherwise, %s",
+		is_excluded ? exclusion : "", is_excluded && run.unwinds_by_fp ? " and " : "",
+		run.unwinds_by_fp ? "--unwind fp" : "", otherwise);
 }
 
 const char *runtime_check(const struct process_handle *process)
