@@ -11,6 +11,9 @@
 #include "base/text.h"
 #include "process/status.h"
 
+/* Listing all of 60,000 mappings takes the kernel most of a second. A JVM has a few hundred. */
+#define MAX_LISTED_MAPPINGS 4096
+
 /* The ways to a mapped file, from the surest down. */
 enum route {
 	BY_MAP_FILES, /* needs a capability, and a mapping that has not been split since */
@@ -18,7 +21,7 @@ enum route {
 	BY_EXECUTABLE,
 	BY_RELATIVES_ROOT,
 	BY_OUR_ROOT,
-	BY_FIRST_PART, /* as sure as the first, but it lists all of the mappings */
+	BY_FIRST_PART, /* as sure as the first, but it lists the mappings */
 	ROUTE_COUNT
 };
 
@@ -84,7 +87,7 @@ static int open_first_part(const struct search *search)
 	if (!mappings)
 		return -1;
 	errno = ENOENT;
-	while (fd < 0 && (entry = readdir(mappings))) {
+	for (int i = 0; fd < 0 && i < MAX_LISTED_MAPPINGS && (entry = readdir(mappings)); i++) {
 		if (text_starts_with(entry->d_name, start))
 			fd = openat(dirfd(mappings), entry->d_name, O_PATH | O_CLOEXEC);
 	}
