@@ -5,6 +5,7 @@ import os
 import signal
 import statistics
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -63,12 +64,16 @@ def measure(command: Words, output: Path, seconds: float = 0,
     with output.open("wb") as out:
         process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL)
     maps = 0
+    # bpftrace can miss a signal. That run's wait is then an outlier, which the median drops.
+    reminder = threading.Timer(30, os.kill, (process.pid, signal.SIGINT))
     if seconds:
         time.sleep(seconds)
         maps = map_bytes(process.pid)
         os.kill(process.pid, signal.SIGINT)
+        reminder.start()
     start = time.perf_counter()
     _, status, usage = os.wait4(process.pid, 0)
+    reminder.cancel()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in exit_codes:
         raise SystemExit(f"{' '.join(map(str, command))}: exit code {process.returncode}")
