@@ -98,7 +98,7 @@ static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_metho
 	case UNWIND_MAX_DEPTH:
 		return "they are deeper than the limit (--max-depth)";
 	case UNWIND_SNAPSHOT_END:
-		return "they are larger than the 128 KB that is copied to user space";
+		return "they are larger than the part that is copied to user space";
 	case UNWIND_RING_FULL:
 		return "they came faster than they could be unwound; raise --ring-size";
 	case UNWIND_RING_BUSY:

@@ -70,7 +70,7 @@ static const struct option push_options[] = {
 	{ "push-ca-file", 0, "FILE", option_string, FIELD(push.ca_file),
 	  "Verify the server against these certificates alone" },
 	{ "push-timeout", 0, "TIME", option_duration, FIELD(push.timeout_ns),
-	  "Try again if a request takes longer (default 30s)" },
+	  "Stop waiting for the answer to a request after this long (default 30s)" },
 	{ "push-parallel", 0, "N", option_count, FIELD(push.parallel),
 	  "Have up to this many requests under way at once (default 16)" },
 	{ "push-max-age", 0, "TIME", option_duration, FIELD(push.max_age_ns),

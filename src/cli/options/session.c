@@ -238,7 +238,7 @@ static const struct option naming_options[] = {
 	{ "debug-dir", 0, "DIR", option_strings, AT(debug_dirs),
 	  "Look here too for debug files; repeatable" },
 	{ "jvm-attach", 0, NULL, option_flag, AT(session.symbols.may_attach),
-	  "Ask each targeted JVM for the names of its compiled code; needs a target" },
+	  "Ask a JVM that bpfflame cannot read for the names of its code; needs a target" },
 	{ "debuginfod", 0, NULL, option_flag, AT(session.symbols.debuginfod),
 	  "Fetch debug files from the servers in DEBUGINFOD_URLS" },
 };
