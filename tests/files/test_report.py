@@ -95,6 +95,12 @@ LINES = ("main (a.py:1);parse (a.py:10) 30\nmain (a.py:2);parse (a.py:11) 50\n"
          "main (a.py:2);draw (a.py:20) 20\n")
 
 
+def test_of_two_names_the_missing_one_is_blamed():
+    result = run("report", LINES, "--lines", "--callers", "parse (a.py)", "--callees", "typo",
+                 code=1)
+    assert "--callees: " in result.stderr and "'typo'" in result.stderr
+
+
 def test_trees_and_callers_go_by_function_unless_a_line_is_named():
     assert rows(report(LINES, "--lines", "--tree")) == [
         ["100.00%", "main", "(a.py)"], ["80.00%", "80.00%", "parse", "(a.py)"],

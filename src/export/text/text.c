@@ -259,7 +259,12 @@ int text_write(const struct profile *profile, const struct text_options *options
 	 * Trees and callers go by function, unless the user asks about one line. An anonymous
 	 * function reads like a line, so a name that is not found as one is tried as the other.
 	 */
-	if (write_report(profile, !is_about_line, options, graph, columns, out, err) == 0)
+	if (write_report(profile, !is_about_line, options, graph, columns, out, err) == 0 ||
+	    write_report(profile, is_about_line, options, graph, columns, out, NULL) == 0)
 		return 0;
-	return write_report(profile, is_about_line, options, graph, columns, out, err);
+	if (options->callers && options->callees &&
+	    names_a_line(options->callers) != names_a_line(options->callees))
+		return error_hint(err,
+				  "ask about a line and about a whole function in two reports");
+	return -1;
 }
