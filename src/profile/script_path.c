@@ -26,6 +26,9 @@ char *script_path(const char *name)
 {
 	char *path, *to;
 
+	/* Such a URL holds the source itself. */
+	if (text_starts_with(name, "data:"))
+		return xstrdup("<eval>");
 	if (!is_url(name))
 		return xstrdup(name);
 	if (text_starts_with(name, "file://"))

@@ -3,6 +3,6 @@
 
 /*
  * A URL loses its query and fragment, and has its %XX escapes decoded. A `file://` one becomes a
- * path. Any other name stays as it is. The caller frees the result.
+ * path, and a `data:` one reads <eval>. Any other name stays as it is. The caller frees the result.
  */
 char *script_path(const char *name);

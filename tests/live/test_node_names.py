@@ -128,6 +128,20 @@ def test_a_perf_map_of_functions_alone_leaves_regular_expressions_marked(tmp_pat
     assert profile.share("[regexp]_[j]") > 50, profile
 
 
+def test_the_flag_counts_after_an_option_whose_value_is_a_word_of_its_own(tmp_path):
+    script = 'while (process.cpuUsage().user < 25e4) /(a|b)*c/.test("ab".repeat(500));'
+    profile = record("-F", 999, "--", *OWN_TMP, *SYSTEM.command, "-r", "fs",
+                     "--perf-basic-prof-only-functions", "-e", script, cwd=tmp_path)
+    assert profile.share("[regexp]_[j]") > 50, profile
+
+
+def test_a_module_in_a_data_url_reads_as_evaluated_code():
+    source = "function work() { while (process.cpuUsage().user < 25e4); } work(); // a/b/"
+    profile = record("-F", 999, "--", *SYSTEM.command, "-e",
+                     f"import('data:text/javascript,{source}')")
+    assert profile.share("work (<eval>)_[j]") > 50, profile
+
+
 def test_the_flag_counts_only_where_node_reads_it(tmp_path):
     (tmp_path / "wasm.js").write_text(WASM)
     profile = record("-F", 999, "--", "env", "OTHER=--perf-basic-prof", *SYSTEM.command, "wasm.js",

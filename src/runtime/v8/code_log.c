@@ -57,6 +57,38 @@ static enum v8_code_log add_options(enum v8_code_log log, char *text)
 	return log;
 }
 
+/* The usual options whose value may be a word of its own, which is then not the script's name. */
+static bool takes_next_word(const char *option)
+{
+	static const char *const options[] = {
+		"-r",
+		"--require",
+		"--import",
+		"--loader",
+		"--experimental-loader",
+		"-C",
+		"--conditions",
+		"-e",
+		"--eval",
+		"-p",
+		"--print",
+		"--input-type",
+		"--env-file",
+		"--env-file-if-exists",
+		"--title",
+		"--disable-warning",
+		"--unhandled-rejections",
+		"--max-http-header-size",
+		"--dns-result-order",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (!strcmp(option, options[i]))
+			return true;
+	}
+	return false;
+}
+
 /* Looks in the arguments that come before the script's name, and in NODE_OPTIONS. */
 static enum v8_code_log log_of_options(const struct process_memory *memory)
 {
@@ -75,7 +107,9 @@ static enum v8_code_log log_of_options(const struct process_memory *memory)
 	for (char *word = words + strlen(words) + 1, *next; word < words + size; word = next) {
 		next = word + strlen(word) + 1;
 		is_for_node &= *word == '-';
-		if (is_for_node || text_starts_with(word, "NODE_OPTIONS="))
+		if (is_for_node && takes_next_word(word) && next < words + size)
+			next += strlen(next) + 1;
+		else if (is_for_node || text_starts_with(word, "NODE_OPTIONS="))
 			log = add_options(log, word);
 	}
 	return log;

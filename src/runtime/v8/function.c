@@ -17,6 +17,8 @@ enum {
 
 enum {
 	MAX_SOURCE_UNITS = 64 << 20,
+	/* A read fails if the collector moves the source, but some sources can never be read. */
+	MAX_SOURCE_ATTEMPTS = 3,
 	MAX_LINES_BYTES = 4 << 20,
 };
 
@@ -32,6 +34,8 @@ struct script_lines {
 	} key;
 	ARRAY(uint32_t) ends;
 	uint32_t length; /* of the source that has been read */
+	uint8_t attempts;
+	bool is_whole;
 };
 
 void v8_lines_init(struct v8_lines *lines)
@@ -67,15 +71,17 @@ static const struct script_lines *lines_of(struct v8_heap *heap, struct v8_lines
 					v8_word(object, heap->layout->frames.script_id) };
 	struct script_lines *script = table_find(&lines->scripts, &key);
 
-	if (script)
+	if (script && (script->is_whole || script->attempts == MAX_SOURCE_ATTEMPTS))
 		return script;
 	if (lines->bytes > MAX_LINES_BYTES) {
 		v8_lines_deinit(lines);
 		v8_lines_init(lines);
 	}
 	script = table_insert(&lines->scripts, &key, NULL);
-	v8_visit_string(heap, v8_word(object, heap->layout->script_source), MAX_SOURCE_UNITS,
-			find_line_ends, script);
+	script->ends.len = script->length = 0;
+	script->attempts++;
+	script->is_whole = v8_visit_string(heap, v8_word(object, heap->layout->script_source),
+					   MAX_SOURCE_UNITS, find_line_ends, script);
 	lines->bytes += sizeof(*script) + script->ends.cap * sizeof(uint32_t);
 	return script;
 }
