@@ -106,7 +106,7 @@ static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_metho
 	case UNWIND_UNSAVED_REGISTERS:
 		return "they were taken as the kernel was entered or left, which -e cpu-clock avoids";
 	case UNWIND_UNKNOWN_CODE:
-		return "their process's mappings were not known; is it outside this pid namespace?";
+		return "their code was unmapped too soon, or their process is outside this pid namespace";
 	case UNWIND_TABLES_LATE:
 		return "their files could not be read and analysed in time; is a disk or mount slow?";
 	case UNWIND_FILE_UNREADABLE:
