@@ -1,4 +1,4 @@
-"""JavaScript names while the collector overtakes the reads. A wrong one is rare, so this is long."""
+"""JavaScript names while the collector overtakes the reads. Wrong ones are rare: this is long."""
 
 import os
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.agents import CAPABILITIES, Agent, as_user
-from support.nodes import SCENES, count_made_functions, each_node, exactly, functions, line_of, under
+from support.nodes import (SCENES, count_made_functions, each_node, exactly, functions, line_of,
+                           under)
 from support.product import Folded, bpfflame
 from support.pythons import start_script
 from support.scenes import start_profiler, wait_until
