@@ -47,6 +47,7 @@ static __always_inline void wait_begin(struct scratch *scratch, struct task_stru
 	}
 	wait->key = scratch->record.key;
 	wait->since = scratch->record.time;
+	wait->cpu_ns = FIELD(task, se.sum_exec_runtime);
 	wait->phase = phase;
 	wait->counted = counted;
 	if (is_new && (int)bpf_map_update_elem(&waits, &tid, wait, flags) == -E2BIG)
@@ -68,8 +69,8 @@ static __always_inline __u32 latency_bucket(__u64 ns)
 	return (shift << LATENCY_FRACTION_BITS) + ns;
 }
 
-/* Counts the phase that a thread is in, and moves it to the next. */
-__noinline int wait_advance(__u32 tid, __u32 next)
+/* Counts the phase that a thread left `ago_ns` ago, and moves it to the next. */
+__noinline int wait_advance(__u32 tid, __u32 next, __u64 ago_ns)
 {
 	struct wait *wait = bpf_map_lookup_elem(&waits, &tid);
 	struct epoch_hold hold;
@@ -77,18 +78,31 @@ __noinline int wait_advance(__u32 tid, __u32 next)
 
 	if (!wait || !hold_begin(&hold))
 		return 0;
-	ns = hold.time > wait->since ? hold.time - wait->since : 0;
+	ns = hold.time > wait->since + ago_ns ? hold.time - wait->since - ago_ns : 0;
 	wait->key.phase = wait->phase;
 	if (wait->counted && ns >= config.min_block_ns) {
 		count_add(&hold, &wait->key, 1, ns);
 		if (config.phases == 1 << PHASE_RUNNABLE)
 			count_duration(&hold, &wait->key, COUNT_LATENCY, latency_bucket(ns), ns);
 	}
-	wait->since = hold.time;
+	wait->since += ns;
 	wait->phase = next;
 	wait->counted = next == PHASE_RUNNABLE && counting(PHASE_RUNNABLE);
 	hold_end(&hold);
 	return 0;
+}
+
+/*
+ * For the running thread. A hardened kernel runs no BPF program on top of certain tasks, so a
+ * thread can get its CPU unseen. The CPU time that it has used since then tells when that was.
+ */
+static __always_inline void wait_catch_up(struct task_struct *task)
+{
+	const struct wait *wait = wait_of(task);
+
+	if (wait && wait->phase != PHASE_RUNNING)
+		wait_advance(FIELD(task, pid), PHASE_RUNNING,
+			     FIELD(task, se.sum_exec_runtime) - wait->cpu_ns);
 }
 
 /* The key is from its last switch, and it may have called exec or been renamed since. */
@@ -154,15 +168,18 @@ int on_switch(__u64 *args)
 	struct task_struct *previous = (void *)args[1], *next = (void *)args[2];
 	__u32 state = task_state(previous);
 	bool preempted = (__u8)args[0];
+	bool is_followed = state != TASK_DEAD && is_target(previous);
 	struct wait *wait;
 
-	if (state != TASK_DEAD && is_target(previous))
+	if (is_followed || state == TASK_DEAD)
+		wait_catch_up(previous);
+	if (is_followed)
 		switch_out(args, previous, state, preempted || state == TASK_RUNNING);
 	else if (state == TASK_DEAD || counting(PHASE_RUNNING))
 		wait_forget(previous);
 	wait = wait_of(next);
 	if (wait && wait->phase != PHASE_RUNNING)
-		wait_advance(next->pid, PHASE_RUNNING);
+		wait_advance(next->pid, PHASE_RUNNING, 0);
 	return 0;
 }
 
@@ -173,7 +190,7 @@ int on_wakeup(__u64 *args)
 	struct wait *wait = wait_of(task);
 
 	if (wait && wait->phase == PHASE_BLOCKED)
-		wait_advance(task->pid, PHASE_RUNNABLE);
+		wait_advance(task->pid, PHASE_RUNNABLE, 0);
 	return 0;
 }
 
@@ -222,16 +239,16 @@ int on_wall_tick(struct bpf_perf_event_data *ctx)
 	struct wait *wait;
 	struct epoch_hold hold;
 
-	if (!is_target(task) || !hold_begin(&hold))
+	if (!is_target(task))
+		return 0;
+	wait_catch_up(task);
+	if (!hold_begin(&hold))
 		return 0;
 	wait = wait_of(task);
 	if (wait) {
 		weight = wait->unsampled_ns + hold.time - wait->since;
 		wait->unsampled_ns = 0;
 		wait->since = hold.time;
-		/* It may have been taken for waiting when the run began. */
-		wait->phase = PHASE_RUNNING;
-		wait->counted = false;
 	}
 	count_sample(ctx, &hold, place_of(&ctx->regs), counter_tag(ctx), weight);
 	hold_end(&hold);

@@ -142,6 +142,7 @@ ASSERT_SIZE(struct sample_count, 32);
 struct wait {
 	struct count_key key; /* where it stopped */
 	__u64 since;	      /* when its phase began */
+	__u64 cpu_ns;	      /* all the CPU time that it had used when it stopped */
 	union {
 		__u64 unsampled_ns; /* --wall: CPU time since its last sample */
 		__u64 waker;	    /* --wakers: the ID of the one that is waking it, or 0 */
@@ -171,7 +172,7 @@ struct wait {
 		__u32 epoch;
 	} longest_holder;
 };
-ASSERT_SIZE(struct wait, 240);
+ASSERT_SIZE(struct wait, 248);
 
 enum record_type {
 	RECORD_DRAIN,	 /* the maps are filling up; only the type */

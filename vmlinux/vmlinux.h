@@ -191,6 +191,10 @@ struct restart_block {
 	} futex;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
@@ -199,6 +203,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	int on_cpu;
 	int wake_cpu;
+	struct sched_entity se;
 	int exit_state;
 	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;
