@@ -69,7 +69,6 @@ void amount_write(struct writer *out, const struct amount_unit *unit, double val
 		write_scaled(out, amount, 1024, sizes);
 	} else {
 		write_count(out, amount);
-		writer_char(out, ' ');
-		writer_string(out, unit->name);
+		writer_printf(out, " %s", unit->name);
 	}
 }

@@ -66,20 +66,6 @@ static void write_label(struct writer *out, const char *name, double room)
 	svg_write_fitted(out, shorter ?: name, room);
 }
 
-/* `before="1.25"`. On a small graph, printf's exact conversion would be a third of all the work. */
-static void write_pixels(struct writer *out, const char *before, double pixels)
-{
-	const uint64_t hundredths = llrint(MAX(pixels, 0) * 100);
-
-	writer_string(out, before);
-	writer_string(out, "=\"");
-	writer_u64(out, hundredths / 100);
-	writer_char(out, '.');
-	writer_u64(out, hundredths / 10 % 10);
-	writer_u64(out, hundredths % 10);
-	writer_char(out, '"');
-}
-
 /* The characters that fit in a frame. */
 static double room_in(const struct svg *svg, double width)
 {
@@ -183,11 +169,9 @@ static void write_rect(struct svg *svg, const struct call_node *node, bool vanis
 		split = write_state_fill(svg, node, &color);
 	else
 		color = palette_file_color(&svg->palette_file, &svg->palette, node->frame);
-	write_pixels(svg->out, "<rect x", x);
-	writer_printf(svg->out, " y=\"%ld\"", lrint(y));
-	write_pixels(svg->out, " width", width);
-	writer_printf(svg->out, " height=\"%d\" rx=\"2\" ",
-		      MAX((int)svg->options->frame_height - 1, 1));
+	writer_printf(svg->out,
+		      "<rect x=\"%.2f\" y=\"%.0f\" width=\"%.2f\" height=\"%d\" rx=\"2\" ", x, y,
+		      width, MAX((int)svg->options->frame_height - 1, 1));
 	if (room_in(svg, width) >= 3)
 		writer_string(svg->out, "class=\"named\" ");
 	if (!vanished && svg_layout_has_two_comparisons(&svg->layout))
@@ -225,26 +209,14 @@ static const struct name_attr *attributes_of(struct svg *svg, uint32_t frame)
 	return name_attrs_find(&svg->name_attrs, writer_text(&svg->scratch));
 }
 
-static void write_weight(struct writer *out, double weight)
-{
-	writer_char(out, ' ');
-	if (weight >= 0 && weight < 1e15 && weight == floor(weight))
-		writer_u64(out, (uint64_t)weight);
-	else
-		writer_printf(out, "%.15g", weight);
-}
-
 /* The script zooms and searches by `data-at`: depth, left edge and size, unrounded. */
 static void open_frame(struct svg *svg, const struct svg_box *box, bool vanished,
 		       const char *const *attrs, const char *name)
 {
 	struct writer *out = svg->out;
 
-	writer_string(out, "<g data-at=\"");
-	writer_u64(out, box->node->depth);
-	write_weight(out, box->start);
-	write_weight(out, box->size);
-	writer_char(out, '"');
+	writer_printf(out, "<g data-at=\"%u %.15g %.15g\"", box->node->depth, box->start,
+		      box->size);
 	if (!vanished && box->node->depth >= svg->layout.main.rows - svg->layout.main.folded_rows)
 		writer_string(out, " visibility=\"hidden\"");
 	for (int key = 0; key < NAME_ATTR_G_EXTRA; key++)
