@@ -35,6 +35,9 @@ struct hotspot_layout {
 	__u16 nmethod_deopt_handler;
 	__u16 nmethod_deopt_mh_handler;
 	__u16 nmethod_original_pc;
+	__u16 nmethod_rows, nmethod_rows_end;
+	__u16 nmethod_immutable; /* from 25, the rows count from this address, and not the blob's */
+	__u16 row_size, row_pc;
 
 	__u16 method_const;
 	__u16 const_pool;
@@ -79,7 +82,7 @@ struct hotspot_process {
 
 enum hotspot_record_kind {
 	HOTSPOT_COMPILED,
-	HOTSPOT_COMPILED_CALLER, /* the position is the last byte of a call */
+	HOTSPOT_COMPILED_CALLER, /* the position is the last byte of a call, or before a row */
 	HOTSPOT_INTERPRETED,
 	HOTSPOT_STUB,
 	HOTSPOT_WANTS_LINES = 1 << 8, /* added to any of those */

@@ -35,6 +35,13 @@ struct hotspot_state {
 	__u64 found;
 	__u64 found_at;
 
+	/* A binary search of an nmethod's rows. */
+	struct hotspot_row_search {
+		__u64 first, count; /* the address and the number of those that are left */
+		__s32 read;	    /* the offset in the row that was read last */
+		__s32 next;	    /* the lowest one so far that lies after the position, or 0 */
+	} rows;
+
 	/* On x86-64: a running sum of the changes to SP in the code ahead. */
 	struct hotspot_x87 {
 		__s32 dropped, most_dropped;

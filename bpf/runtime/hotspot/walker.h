@@ -14,6 +14,7 @@
 #endif
 
 #include "runtime/hotspot/interpreter.h"
+#include "runtime/hotspot/rows.h"
 
 /*
  * When a method is deoptimized, its return addresses on the stack are replaced by that of a
@@ -46,6 +47,7 @@ WALK_INLINE void hotspot_leave_compiled(const struct runtime_call *call)
 	struct hotspot_state *state = hotspot_state_of(call);
 	const struct walk *walk = &call->walker->walk;
 	struct hotspot_record *record = &state->record;
+	__u64 kind = HOTSPOT_COMPILED_CALLER;
 
 	state->caller.top = walk->sp + state->blob.frame_size;
 	record->address = state->blob.address;
@@ -54,8 +56,9 @@ WALK_INLINE void hotspot_leave_compiled(const struct runtime_call *call)
 	hotspot_undo_deoptimization(call);
 	if (!hotspot_has_called_java(walk) && runtime_part(hotspot_correct_compiled, call))
 		record->position = HOTSPOT_NO_POSITION;
-	runtime_part(hotspot_identify, call,
-		     walk->interrupted ? HOTSPOT_COMPILED : HOTSPOT_COMPILED_CALLER);
+	if (walk->interrupted && !runtime_part(hotspot_move_to_row, call))
+		kind = HOTSPOT_COMPILED;
+	runtime_part(hotspot_identify, call, kind);
 }
 
 /* Only the code cache calls a Java method, so there the return address must be. */

@@ -90,12 +90,12 @@ static struct tables find_tables(const struct hotspot_structs *structs, const ui
 	uint64_t fixed = address, changing = address;
 
 	if (structs->major >= 25) {
-		fixed = field(nmethod, structs->nmethod_immutable, 8);
+		fixed = field(nmethod, structs->walker.nmethod_immutable, 8);
 		changing = field(nmethod, structs->blob_mutable, 8);
 	}
 	return (struct tables){
-		.rows = fixed + field(nmethod, structs->nmethod_rows, 4),
-		.rows_end = fixed + field(nmethod, structs->nmethod_rows_end, 4),
+		.rows = fixed + field(nmethod, structs->walker.nmethod_rows, 4),
+		.rows_end = fixed + field(nmethod, structs->walker.nmethod_rows_end, 4),
 		.scopes = structs->walker.blob_has_pointers
 				  ? field(nmethod, structs->nmethod_scopes, 8)
 				  : fixed + field(nmethod, structs->nmethod_scopes, 4),
@@ -119,13 +119,13 @@ static struct next_row find_next_row(struct jvm_reader *reader,
 	struct next_row next = { 0 };
 
 	if (position >= INT32_MAX || !size || size > MAX_ROWS_SIZE ||
-	    MAX(structs->row_pc, structs->row_scope) + 4 > structs->row_size)
+	    MAX(structs->walker.row_pc, structs->row_scope) + 4 > structs->walker.row_size)
 		return next;
 	rows = xmalloc(size);
 	jvm_read(reader, tables->rows, rows, size);
-	for (size_t at = 0; at + structs->row_size <= size; at += structs->row_size) {
+	for (size_t at = 0; at + structs->walker.row_size <= size; at += structs->walker.row_size) {
 		const uint32_t scope = field(rows + at, structs->row_scope, 4);
-		const int32_t offset = (int32_t)field(rows + at, structs->row_pc, 4);
+		const int32_t offset = (int32_t)field(rows + at, structs->walker.row_pc, 4);
 
 		next.rows_in_all += scope != 0;
 		if (!next.scope && offset > (int32_t)position) {

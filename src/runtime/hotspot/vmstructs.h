@@ -32,9 +32,9 @@ struct hotspot_structs {
 	uint16_t codelet_size, codelet_description;
 
 	uint16_t nmethod_method;
-	uint16_t nmethod_metadata, nmethod_scopes, nmethod_rows, nmethod_rows_end;
-	uint16_t nmethod_immutable, blob_mutable; /* from 25, those tables lie outside the blob */
-	uint16_t row_size, row_pc, row_scope;
+	uint16_t nmethod_metadata, nmethod_scopes;
+	uint16_t blob_mutable; /* from 25, the metadata lies outside the blob */
+	uint16_t row_scope;
 	uint16_t blob_maps, map_count; /* of the references in a frame, one for each safepoint */
 
 	uint16_t const_size, const_flags, const_code_size;
