@@ -5,14 +5,21 @@
 #include "elf/binary.h"
 
 #define WINDOW_MAX_READ (16 << 20)
+/* A linker reorders functions but not their records, so a pass alternates between places. */
+#define WINDOW_VIEWS 6
+
+struct window_view {
+	uint8_t *bytes;
+	uint64_t at; /* within the part */
+	size_t size;
+};
 
 struct window {
 	struct binary *binary; /* borrowed */
 	uint64_t offset;       /* of the part, in the file */
 	uint64_t size;
-	uint8_t *buffer;
-	uint64_t buffer_at; /* within the part */
-	size_t buffer_size;
+	/* What was read lately, the last used first. Only that one can be large. */
+	struct window_view views[WINDOW_VIEWS];
 };
 
 /* The part is cut to what the file has. */

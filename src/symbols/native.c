@@ -12,7 +12,7 @@
 
 enum {
 	/* What a Go table's buffers usually come to. */
-	GO_TABLE_MEMORY = 64 << 10
+	GO_TABLE_MEMORY = 192 << 10
 };
 
 /* What found no room is not tried again for this long, since each try costs CPU time. */

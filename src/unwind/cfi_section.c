@@ -312,7 +312,7 @@ struct cfi_section *cfi_section_open_debug_frame(const struct elf_layout *layout
 	section->is_debug_frame = true;
 	section->word_size = layout->word_size;
 	section->records = window_from_memory(xmalloc(size), size);
-	if (section_reader_read(reader, 0, section->records.buffer, size))
+	if (section_reader_read(reader, 0, section->records.views[0].bytes, size))
 		build_index(section);
 	return section->count ? TAKE_PTR(section) : NULL;
 }
@@ -401,6 +401,6 @@ size_t cfi_section_rest(struct cfi_section *section)
 	window_deinit(&section->header_index);
 	if (!section->is_debug_frame)
 		window_deinit(&section->records);
-	return sizeof(*section) + section->records.buffer_size +
+	return sizeof(*section) + section->records.views[0].size +
 	       section->built_index.cap * sizeof(struct index_entry);
 }
