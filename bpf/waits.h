@@ -95,14 +95,16 @@ __noinline int wait_advance(__u32 tid, __u32 next, __u64 ago_ns)
 /*
  * For the running thread. A hardened kernel runs no BPF program on top of certain tasks, so a
  * thread can get its CPU unseen. The CPU time that it has used since then tells when that was.
+ * Returns its entry, or NULL.
  */
-static __always_inline void wait_catch_up(struct task_struct *task)
+static __always_inline struct wait *wait_catch_up(struct task_struct *task)
 {
-	const struct wait *wait = wait_of(task);
+	struct wait *wait = wait_of(task);
 
 	if (wait && wait->phase != PHASE_RUNNING)
 		wait_advance(FIELD(task, pid), PHASE_RUNNING,
 			     FIELD(task, se.sum_exec_runtime) - wait->cpu_ns);
+	return wait;
 }
 
 /* The key is from its last switch, and it may have called exec or been renamed since. */
@@ -139,13 +141,12 @@ static __always_inline void switch_out(void *ctx, struct task_struct *task, __u3
 	enum phase phase = runnable ? PHASE_RUNNABLE : PHASE_BLOCKED;
 	bool counted = runnable ? counting(PHASE_RUNNABLE) : block_is_counted(task, state);
 	struct scratch *scratch;
-	struct wait *wait;
+	struct wait *wait = wait_catch_up(task);
 	struct epoch_hold hold;
 
 	if ((!counted && !counting(PHASE_RUNNABLE)) || !hold_begin(&hold))
 		return;
-	wait = counting(PHASE_RUNNING) ? wait_of(task) : NULL;
-	if (wait && wait->phase == PHASE_RUNNING)
+	if (counting(PHASE_RUNNING) && wait && wait->phase == PHASE_RUNNING)
 		wait->unsampled_ns += hold.time - wait->since;
 	scratch = scratch_take();
 	if (scratch) {
@@ -168,12 +169,11 @@ int on_switch(__u64 *args)
 	struct task_struct *previous = (void *)args[1], *next = (void *)args[2];
 	__u32 state = task_state(previous);
 	bool preempted = (__u8)args[0];
-	bool is_followed = state != TASK_DEAD && is_target(previous);
 	struct wait *wait;
 
-	if (is_followed || state == TASK_DEAD)
+	if (state == TASK_DEAD)
 		wait_catch_up(previous);
-	if (is_followed)
+	if (state != TASK_DEAD && is_target(previous))
 		switch_out(args, previous, state, preempted || state == TASK_RUNNING);
 	else if (state == TASK_DEAD || counting(PHASE_RUNNING))
 		wait_forget(previous);
@@ -241,10 +241,9 @@ int on_wall_tick(struct bpf_perf_event_data *ctx)
 
 	if (!is_target(task))
 		return 0;
-	wait_catch_up(task);
+	wait = wait_catch_up(task);
 	if (!hold_begin(&hold))
 		return 0;
-	wait = wait_of(task);
 	if (wait) {
 		weight = wait->unsampled_ns + hold.time - wait->since;
 		wait->unsampled_ns = 0;
