@@ -112,9 +112,8 @@ static const char *key_for_label(const char *label)
 	static const char *const handled[] = { PUSH_SERVICE_LABEL, LABEL_CONTAINER, LABEL_POD,
 					       LABEL_THREAD };
 
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		if (strcmp(label, handled[i]) == 0)
-			return NULL;
+	if (text_is_among(label, handled, ARRAY_SIZE(handled)))
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(conventions); i++)
 		if (conventions[i].label && strcmp(label, conventions[i].label) == 0)
 			return conventions[i].key;

@@ -44,10 +44,7 @@ static bool stays_behind(const char *key)
 	static const char *const keys[] = { LABEL_PID, LABEL_THREAD, LABEL_COMM, LABEL_CPU,
 					    LABEL_CGROUP };
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (strcmp(key, keys[i]) == 0)
-			return true;
-	return false;
+	return text_is_among(key, keys, ARRAY_SIZE(keys));
 }
 
 static uint32_t series_of(UNUSED const void *context, struct profile *profile, uint32_t id)

@@ -82,11 +82,7 @@ static bool takes_next_word(const char *option)
 		"--dns-result-order",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
-		if (!strcmp(option, options[i]))
-			return true;
-	}
-	return false;
+	return text_is_among(option, options, ARRAY_SIZE(options));
 }
 
 /* Looks in the arguments that come before the script's name, and in NODE_OPTIONS. */
