@@ -157,7 +157,7 @@ static int run(const struct invocation *invocation, struct error *err)
 const struct command command_agent = {
 	.name = "agent",
 	.summary = "Profile continuously into a folder, and optionally push to a server",
-	.examples = "  bpfflame agent --dir /var/lib/bpfflame\n"
+	.examples = "  sudo bpfflame agent --dir /var/lib/bpfflame\n"
 		    "  bpfflame render /var/lib/bpfflame --since 03:10 --until 03:15 --label "
 		    "container=api -o night.html\n",
 	.sections = sections,

@@ -214,7 +214,7 @@ const struct command command_annotate = {
 	.name = "annotate",
 	.operands = "FUNCTION [FILE or DIR...]",
 	.summary = "Show a function's source lines and instructions, with their shares",
-	.examples = "  bpfflame -o cpu.pb.gz -- ./app && bpfflame annotate parse cpu.pb.gz\n"
+	.examples = "  sudo bpfflame -o cpu.pb.gz -- ./app && bpfflame annotate parse cpu.pb.gz\n"
 		    "  bpfflame annotate --asm --source-dir ~/app parse cpu.pb.gz\n",
 	.sections = sections,
 	.section_count = ARRAY_SIZE(sections),
