@@ -362,9 +362,10 @@ const struct command command_top = {
 	.name = "top",
 	.operands = "[-- COMMAND...]",
 	.summary = "Show the hot functions live, with callers, callees and a flame graph",
-	.examples = "  sudo bpfflame top                          the whole machine; ? lists the keys\n"
-		    "  sudo bpfflame top -p 1234 --off-cpu        where a process waits\n"
-		    "  sudo bpfflame top -d 10 -n 5 > tables.txt  a plain table each second\n",
+	.examples =
+		"  sudo bpfflame top                          the whole machine; ? lists the keys\n"
+		"  sudo bpfflame top -p 1234 --off-cpu        where a process waits\n"
+		"  sudo bpfflame top -d 10 -n 5 > tables.txt  a plain table each second\n",
 	.runs_command = true,
 	.sections = sections,
 	.section_count = ARRAY_SIZE(sections),
