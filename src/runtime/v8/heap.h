@@ -9,7 +9,7 @@
 #include "runtime/v8/layout.h"
 
 #define V8_OBJECT_SIZE 80
-#define V8_KNOWN_MAPS 127
+#define V8_KNOWN_MAPS 509
 /* Every kind of array has its length at 8, and its items here. */
 #define V8_ARRAY_ITEMS 16
 
