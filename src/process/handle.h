@@ -25,8 +25,8 @@ struct process_handle {
 	/* The jit-PID.dump that it mapped, if it has yet. The file grows, so use binary_file(). */
 	_Atomic(struct binary *) jitdump;
 
-	/* A runtime's walker has stepped over its generated code, so that needs no perf map. */
-	atomic_bool has_runtime_walker;
+	/* The enum runtime_id of a walker that steps over its generated code, or 0. */
+	atomic_uint walker;
 
 	/* For the symbolizer, whose caches do not last as long. */
 	bool warned_of_names;

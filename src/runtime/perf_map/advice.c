@@ -80,10 +80,13 @@ bool runtime_lacks_frame_pointers(const struct process_handle *process)
 	       runtime_maps(process->pid, "/libjvm.so");
 }
 
-static enum frame_kind live_runtime(const struct process_handle *process)
+/* The program's name need not tell, and its mappings go when it exits. */
+static enum frame_kind running_language(const struct process_handle *process)
 {
 	enum frame_kind language = runtime_of(process);
 
+	if (process->walker)
+		return process->walker == RUNTIME_hotspot ? FRAME_JAVA : FRAME_JAVASCRIPT;
 	if (language == FRAME_PLAIN && runtime_maps(process->pid, "/libjvm.so"))
 		return FRAME_JAVA;
 	return language;
@@ -101,7 +104,7 @@ static const char *node_advice(const struct process_handle *process)
 {
 	if (has_perf_map(process))
 		return "its perf map does not cover that code";
-	if (process->has_runtime_walker)
+	if (process->walker)
 		return "it ran while Node's memory could not be read, or is not Node's own";
 	if (runtime_has_option(process->pid, "--perf-basic-prof"))
 		return "its perf map is missing from its /tmp";
@@ -142,7 +145,7 @@ static struct jvm_facts facts_of_jvm(const struct process_handle *process)
 
 const char *runtime_advice(const struct process_handle *process)
 {
-	switch (live_runtime(process)) {
+	switch (running_language(process)) {
 	case FRAME_JAVA:
 		return jvm_advice(process, facts_of_jvm(process));
 	case FRAME_JAVASCRIPT:
@@ -154,7 +157,7 @@ const char *runtime_advice(const struct process_handle *process)
 
 char *runtime_advice_for_run(const struct process_handle *process, struct walker_switches run)
 {
-	const enum frame_kind language = live_runtime(process);
+	const enum frame_kind language = running_language(process);
 	const bool is_java = language == FRAME_JAVA;
 	const enum runtime_id id = is_java ? RUNTIME_hotspot : RUNTIME_v8;
 	const bool is_excluded = run.no_runtimes & RUNTIME_BIT(id);

@@ -55,7 +55,7 @@ const char *jvm_advice(const struct process_handle *process, struct jvm_facts jv
 {
 	const unsigned major = major_version(process);
 
-	if (process->has_runtime_walker)
+	if (process->walker)
 		return "it ran before the JVM could be read, or is not the JVM's own";
 	if (major ? major < FIRST_WITH_PERF_MAP : has_pack200(process))
 		return jvm.has_perf_map

@@ -312,7 +312,7 @@ static void accept_attempt(struct attempt *attempt, struct process *process,
 		(struct walked_stack){ attempt->words, attempt->count, attempt->moment.time },
 		stack);
 	if (process && process->handle && code_claims_any(&attempt->moment.owner.claims))
-		process->handle->has_runtime_walker = true;
+		process->handle->walker = attempt->moment.owner.host.process.runtime;
 	if (process && !attempt->lacks_mappings)
 		publish(deferred, process, &attempt->moment, attempt->record, stack);
 	raw_stack_fit(stack);
