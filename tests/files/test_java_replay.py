@@ -36,6 +36,14 @@ def test_remembered_names_are_right_and_damaged_memory_does_no_harm(java):
 
 
 @each_java
+def test_a_running_method_is_named_and_damaged_memory_does_no_harm(java):
+    """Only for a running method does the walker itself search the table of its rows."""
+    stacks = replay(*command(java, *SMALL, *COMPILED, "Steady", 600), damage=300)
+
+    assert [stack for stack in stacks if stack.startswith("Steady.main")], stacks
+
+
+@each_java
 def test_a_stub_is_named_and_damaged_memory_does_no_harm(java):
     flags = "-Xbatch", "-XX:CompileThreshold=20", "-XX:-TieredCompilation", not_inlined("*::co*")
     stacks = replay(*command(java, *SMALL, *flags, "Copying"), damage=100)

@@ -76,6 +76,7 @@ static bool takes_next_word(const char *option)
 		"--env-file",
 		"--env-file-if-exists",
 		"--title",
+		"--inspect-port",
 		"--disable-warning",
 		"--unhandled-rejections",
 		"--max-http-header-size",
