@@ -22,10 +22,10 @@ BUILT = BUILD / "java_service/target"
 RATE = 1499
 
 
-def peer(output):
+def peer(output, event="cpu"):
     """It would have the JVM record more about inlining, unless that is expressly left off."""
     library = BUILT / "async-profiler/linux-x64/libasyncProfiler.so"
-    return (f"-agentpath:{library}=start,event=cpu,interval=1ms,cstack=no,dot,ann,collapsed,"
+    return (f"-agentpath:{library}=start,event={event},interval=1ms,cstack=no,dot,ann,collapsed,"
             f"quiet,file={output}", "-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints")
 
 
@@ -44,11 +44,16 @@ def runs_java(frames):
     return any(frame.endswith("_[j]") or frame == "[unknown]" for frame in frames)
 
 
-def compare(profile, path, root):
-    their_stacks = Folded("")
-    for stack, count in (line.rsplit(" ", 1) for line in path.read_text().splitlines()):
-        frames = tuple(stack.split(";"))
-        their_stacks.stacks[frames] = their_stacks.stacks.get(frames, 0) + int(count)
+def add_up(paths):
+    profile = Folded("")
+    for path in paths:
+        for stack, count in (line.rsplit(" ", 1) for line in path.read_text().splitlines()):
+            frames = tuple(stack.split(";"))
+            profile.stacks[frames] = profile.stacks.get(frames, 0) + int(count)
+    return profile
+
+
+def compare(profile, their_stacks, root):
     ours, theirs = totals(profile, root), totals(their_stacks, root)
     gaps = {name: 100 * (ours[name] / ours[root] - theirs[name] / theirs[root])
             for counts in (ours, theirs) for name in counts if counts[name] > counts[root] / 20}
@@ -65,14 +70,15 @@ def test_javac_compiling_commons_math(java, tmp_path):
     flags = [f"-J{flag}" for flag in peer(tmp_path / "theirs")]
     profile = record("-F", RATE, "--", Path(java).with_name("javac"), *flags, "-nowarn",
                      "-encoding", "UTF-8", "-d", tmp_path, *sources, timeout=900)
-    compare(profile, tmp_path / "theirs", "com.sun.tools.javac.Main.main")
+    compare(profile, add_up([tmp_path / "theirs"]), "com.sun.tools.javac.Main.main")
 
 
-def test_a_spring_boot_service_under_load(java, tmp_path, processes):
+def profile_service(java, folder, processes, event):
     """Both see the same requests, from the first one on."""
-    with running_service(java, BUILT / "shop.jar", *peer(tmp_path / "theirs")) as service:
-        ours = processes.start(BINARY, "-f", "-F", RATE, "--stats", tmp_path / "stats",
-                               "-o", tmp_path / "ours.folded",
+    folder.mkdir()
+    with running_service(java, BUILT / "shop.jar", *peer(folder / "theirs", event)) as service:
+        ours = processes.start(BINARY, "-f", "-F", RATE, "--stats", folder / "stats",
+                               "-o", folder / "ours.folded",
                                "-p", service.pid, "--", "sh", "-c", "echo; read -r end; true",
                                stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                stderr=subprocess.STDOUT, text=True)
@@ -80,7 +86,14 @@ def test_a_spring_boot_service_under_load(java, tmp_path, processes):
             pass
         service.load(4 * WARM_UP_ROUNDS)
         ours.communicate("\n")
-    profile = Folded((tmp_path / "ours.folded").read_text())
-    stats = json.loads((tmp_path / "stats").read_text())
+    stats = json.loads((folder / "stats").read_text())
     print(f"{100 * stats['in_kernel'] / stats['counted']:.1f}% unwound in the kernel")
-    compare(profile, tmp_path / "theirs", "org.apache.tomcat.util.net.SocketProcessorBase.run")
+
+
+@pytest.mark.parametrize(("event", "runs"), [("cpu", 1), ("ctimer", 3)], ids=["cpu", "ctimer"])
+def test_a_spring_boot_service_under_load(java, event, runs, tmp_path, processes):
+    """docs/java.md compares the peer's two timers. `ctimer` is no faster than the kernel's tick."""
+    for run in range(runs):
+        profile_service(java, tmp_path / str(run), processes, event)
+    compare(add_up(tmp_path.glob("*/ours.folded")), add_up(tmp_path.glob("*/theirs")),
+            "org.apache.tomcat.util.net.SocketProcessorBase.run")
