@@ -12,7 +12,7 @@
 #include "unwind/trampolines.h"
 
 #define CODE_MARGIN (16 << 10)
-#define PAGE_WORK (8 << 20)	   /* about as many bytes of call frame instructions */
+#define PAGE_WORK (8 << 20)	    /* about as many bytes of call frame instructions */
 #define GO_BUFFERS_SIZE (192 << 10) /* a fair estimate */
 #define MAX_PAGE_SEGMENTS 4
 

@@ -60,8 +60,7 @@ static bool is_first_warning(struct jit_names *jit)
 
 static bool may_ask_jvm(const struct jit_names *jit)
 {
-	return jit->may_attach && !jit->process->walker &&
-	       clock_monotonic() >= jit->rest_until;
+	return jit->may_attach && !jit->process->walker && clock_monotonic() >= jit->rest_until;
 }
 
 static void ask_jvm(struct jit_names *jit)
