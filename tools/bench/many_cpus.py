@@ -35,6 +35,9 @@ def report(bench: Bench, cpus: int) -> None:
               100 * start["whole"] / start["taken"], 99, at_least=True)
     print_row(f"percent whole in {LONG_SECONDS} s", 100 * long["whole"] / long["taken"], 99,
               at_least=True)
+    # One CPU may be unable to take that many interrupts, and the rows above then prove less.
+    print_row("samples, in percent of those that were due",
+              100 * long["taken"] / (cpus * RATE * LONG_SECONDS), 95, at_least=True)
     later = {name: long[name] - start[name] for name in ("taken", "user_seconds", "system_seconds")}
     seconds = later["user_seconds"] + later["system_seconds"]
     print(f"  after the start, one CPU would keep up with {later['taken'] / seconds:.0f} samples "
