@@ -26,6 +26,21 @@ FRAME static void call_libc(const char *volatile text)
 		__asm__ volatile("clflush %0; mfence" : "+m"(stub));
 		sink = stub(text);
 	}
+#elif defined(__i386__)
+	/* The same. The stub's address is read from a call, and it needs the GOT's in ebx. */
+	const char *got;
+	static const char *stub;
+	int distance;
+
+	__asm__("call 1f; 1: pop %0; add $_GLOBAL_OFFSET_TABLE_ + (. - 1b), %0" : "=r"(got));
+	__asm__("call 1f; call strlen@PLT; 1: pop %0" : "=r"(stub));
+	memcpy(&distance, stub + 1, sizeof(distance));
+	stub += 5 + distance;
+	for (int i = 0; i < 200; i++)
+		__asm__ volatile("clflush (%0); mfence; push %1; call *(%0); add $4, %%esp"
+				 :
+				 : "S"(&stub), "D"(text), "b"(got)
+				 : "eax", "ecx", "edx", "cc", "memory");
 #endif
 }
 
