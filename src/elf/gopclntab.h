@@ -7,6 +7,9 @@
 #include "base/cursor.h"
 #include "elf/layout.h"
 
+/* What a table's buffers usually come to. */
+#define GOPCLNTAB_MEMORY (192 << 10)
+
 struct gopclntab;
 
 enum go_function_flag {

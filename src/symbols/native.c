@@ -10,11 +10,6 @@
 #include "symbols/functions.h"
 #include "symbols/go.h"
 
-enum {
-	/* What a Go table's buffers usually come to. */
-	GO_TABLE_MEMORY = 192 << 10
-};
-
 /* What found no room is not tried again for this long, since each try costs CPU time. */
 #define RETRY_NS (60 * NS_PER_S)
 
@@ -334,7 +329,7 @@ size_t native_names_memory(const struct native_names *native)
 
 	if (native->minidebug)
 		memory += binary_size(native->minidebug->binary);
-	return memory + (native->go ? GO_TABLE_MEMORY : 0);
+	return memory + (native->go ? GOPCLNTAB_MEMORY : 0);
 }
 
 size_t native_names_descriptors(const struct native_names *native)

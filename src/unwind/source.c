@@ -12,8 +12,7 @@
 #include "unwind/trampolines.h"
 
 #define CODE_MARGIN (16 << 10)
-#define PAGE_WORK (8 << 20)	    /* about as many bytes of call frame instructions */
-#define GO_BUFFERS_SIZE (192 << 10) /* a fair estimate */
+#define PAGE_WORK (8 << 20) /* about as many bytes of call frame instructions */
 #define MAX_PAGE_SEGMENTS 4
 
 struct unwind_source {
@@ -139,7 +138,7 @@ void unwind_source_fill(struct unwind_source *source, uint32_t page, struct tabl
 	}
 	source->memory = sizeof(*source) + elf_layout_memory(layout);
 	if (source->go)
-		source->memory += GO_BUFFERS_SIZE;
+		source->memory += GOPCLNTAB_MEMORY;
 	if (source->eh_frame)
 		source->memory += cfi_section_rest(source->eh_frame);
 	if (source->debug_frame)
