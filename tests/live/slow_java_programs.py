@@ -44,10 +44,10 @@ def runs_java(frames):
     return any(frame.endswith("_[j]") or frame == "[unknown]" for frame in frames)
 
 
-def add_up(paths):
+def add_up(texts):
     profile = Folded("")
-    for path in paths:
-        for stack, count in (line.rsplit(" ", 1) for line in path.read_text().splitlines()):
+    for text in texts:
+        for stack, count in (line.rsplit(" ", 1) for line in text.splitlines()):
             frames = tuple(stack.split(";"))
             profile.stacks[frames] = profile.stacks.get(frames, 0) + int(count)
     return profile
@@ -70,7 +70,7 @@ def test_javac_compiling_commons_math(java, tmp_path):
     flags = [f"-J{flag}" for flag in peer(tmp_path / "theirs")]
     profile = record("-F", RATE, "--", Path(java).with_name("javac"), *flags, "-nowarn",
                      "-encoding", "UTF-8", "-d", tmp_path, *sources, timeout=900)
-    compare(profile, add_up([tmp_path / "theirs"]), "com.sun.tools.javac.Main.main")
+    compare(profile, add_up([(tmp_path / "theirs").read_text()]), "com.sun.tools.javac.Main.main")
 
 
 def profile_service(java, folder, processes, event):
@@ -88,12 +88,13 @@ def profile_service(java, folder, processes, event):
         ours.communicate("\n")
     stats = json.loads((folder / "stats").read_text())
     print(f"{100 * stats['in_kernel'] / stats['counted']:.1f}% unwound in the kernel")
+    return Folded((folder / "ours.folded").read_text())
 
 
 @pytest.mark.parametrize(("event", "runs"), [("cpu", 1), ("ctimer", 3)], ids=["cpu", "ctimer"])
 def test_a_spring_boot_service_under_load(java, event, runs, tmp_path, processes):
     """docs/java.md compares the peer's two timers. `ctimer` is no faster than the kernel's tick."""
-    for run in range(runs):
-        profile_service(java, tmp_path / str(run), processes, event)
-    compare(add_up(tmp_path.glob("*/ours.folded")), add_up(tmp_path.glob("*/theirs")),
+    ours = [profile_service(java, tmp_path / str(run), processes, event) for run in range(runs)]
+    compare(add_up(profile.text for profile in ours),
+            add_up(path.read_text() for path in tmp_path.glob("*/theirs")),
             "org.apache.tomcat.util.net.SocketProcessorBase.run")
