@@ -149,8 +149,11 @@ static void add_plt_frame(struct native_names *native, uint64_t address, struct 
 	struct symbol_frame *frame;
 	struct plt_target target;
 
-	if (!elf_plt_target(native->layout, address, &target))
+	/* The code that calls the loader to bind a function belongs to no one entry. */
+	if (!elf_plt_target(native->layout, address, &target)) {
+		frames_add(frames, ".plt", FRAME_PLAIN);
 		return;
+	}
 	symbol = target.name ?: functions_find(&native->functions, target.resolver, NULL);
 	if (!symbol)
 		return;

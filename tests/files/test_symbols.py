@@ -88,6 +88,16 @@ def test_plt_stubs_are_named_as_objdump_names_them(flags):
     assert symbolize(program, places).frames == [(name,) for _, name in stubs for _ in (0, 5)]
 
 
+@pytest.mark.parametrize("flags", PLT_FLAVOURS)
+def test_every_instruction_of_the_plt_has_a_name(flags):
+    program = build("names_calls.c", *flags.split())
+    listing = run("objdump", "-d", "--section=.plt", program)
+    places = [int(address, 16) for address in re.findall(r"^ *(\w+):\t", listing, re.M)]
+    head, *others = symbolize(program, places).frames
+    assert head == (".plt",)
+    assert all(name == ".plt" or name.endswith("@plt") for (name,) in others), others
+
+
 def test_arm64_plt_stubs_are_named(tmp_path):
     (tmp_path / "calls.c").write_text("void a(void), b(void); void f(void) { a(); b(); }")
     for flags in [], ["-mbranch-protection=bti", "-Wl,-z,pac-plt"]:

@@ -80,8 +80,7 @@ def test_debug_files_are_read_under_a_low_limit_on_descriptors(program, tmp_path
     split_debug(program, tmp_path / "app", tmp_path / "app.debug", link=True)
     for index in range(200):
         shutil.copy(tmp_path / "app", tmp_path / f"copy{index}")
-    # Lazy binding runs the head of the PLT, which has no name in any file.
-    folded = profile(*shell("for copy in ./copy*; do LD_BIND_NOW=1 $copy 10; done"), cwd=tmp_path,
+    folded = profile(*shell("for copy in ./copy*; do $copy 10; done"), cwd=tmp_path,
                      prefix=["prlimit", "--nofile=64:64"])
     named = {frames[0] for frames in folded.stacks if INLINED in ";".join(frames)}
     assert len(named) >= 195 and not re.search(r"\[copy", folded.text), folded
