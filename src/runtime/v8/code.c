@@ -49,14 +49,13 @@ static enum v8_code_kind kind_of(const struct v8_layout *layout, unsigned kind)
 	return kind > layout->kind_regexp ? V8_CODE_WASM : V8_CODE_STUB;
 }
 
-bool v8_code_find(struct v8_heap *heap, uint64_t address, struct v8_code *code)
+/* Fills in the rest of `code`, whose `object` is the one that holds the instructions. */
+static bool read_code(struct v8_heap *heap, uint64_t address, struct v8_code *code)
 {
 	const struct v8_layout *layout = heap->layout;
 	struct v8_object *object = &code->object;
 	unsigned kind;
 
-	if (!find_stream(heap, address, object))
-		return false;
 	code->start = object->address + layout->stream_start;
 	code->offset = address - code->start;
 	if (object->type != layout->types.code &&
@@ -69,4 +68,37 @@ bool v8_code_find(struct v8_heap *heap, uint64_t address, struct v8_code *code)
 	return code->offset < code->size &&
 	       (code->kind != V8_CODE_OPTIMIZED ||
 		v8_load(heap, v8_word(object, layout->code_deoptimization), &code->deoptimization));
+}
+
+static struct v8_known_code *known_code_at(struct v8_heap *heap, uint64_t address)
+{
+	return &heap->codes[address / SEARCH_BLOCK % V8_KNOWN_CODES];
+}
+
+/*
+ * Optimized code is often tens of kilobytes long, so the search for its header takes many reads.
+ * What is remembered only says where to look first: the header must still be there, with that size.
+ */
+static bool find_known(struct v8_heap *heap, uint64_t address, struct v8_code *code)
+{
+	const struct v8_known_code *known = known_code_at(heap, address);
+	const uint64_t header = known->start - heap->layout->stream_start;
+
+	return address - known->start < known->size &&
+	       v8_load_as(heap, header + V8_HEAP_TAG, heap->layout->types.stream, &code->object) &&
+	       read_code(heap, address, code) && code->start == known->start &&
+	       code->size == known->size;
+}
+
+bool v8_code_find(struct v8_heap *heap, uint64_t address, struct v8_code *code)
+{
+	if (find_known(heap, address, code))
+		return true;
+	if (!find_stream(heap, address, &code->object) || !read_code(heap, address, code))
+		return false;
+	for (uint32_t at = 0; at < MIN(code->size, MAX_CODE_SIZE); at += SEARCH_BLOCK)
+		*known_code_at(heap, code->start + at) =
+			(struct v8_known_code){ code->start, code->size };
+	*known_code_at(heap, address) = (struct v8_known_code){ code->start, code->size };
+	return true;
 }

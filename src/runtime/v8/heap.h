@@ -10,6 +10,7 @@
 
 #define V8_OBJECT_SIZE 80
 #define V8_KNOWN_MAPS 509
+#define V8_KNOWN_CODES 1021
 /* Every kind of array has its length at 8, and its items here. */
 #define V8_ARRAY_ITEMS 16
 
@@ -24,6 +25,11 @@ struct v8_heap {
 		uint64_t map;
 		uint16_t type;
 	} maps[V8_KNOWN_MAPS];
+	/* For a block of generated code, the instructions that were last found to reach into it. */
+	struct v8_known_code {
+		uint64_t start;
+		uint32_t size;
+	} codes[V8_KNOWN_CODES];
 };
 
 /* The start of an object. */
