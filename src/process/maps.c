@@ -8,6 +8,7 @@
 #include "base/memory_bound.h"
 #include "base/text.h"
 #include "base/writer.h"
+#include "process/maps_query.h"
 #include "process/status.h"
 
 #define DELETED_MARK " (deleted)"
@@ -45,7 +46,13 @@ static bool parse_line(char *rest, struct code_range *range, bool *is_code)
 	return true;
 }
 
-/* A copy in huge pages may be in a deleted file, and may leave a gap beside it. */
+/* A copy in huge pages may be in a deleted file. */
+static bool may_be_copy(const struct code_range *range)
+{
+	return code_range_is_anonymous(range) || text_ends_with(range->path, DELETED_MARK);
+}
+
+/* Such a copy may leave a gap beside it. */
 static void note_if_suspect(struct code_ranges *ranges, const struct code_range *copy,
 			    const struct code_range *neighbour)
 {
@@ -55,8 +62,7 @@ static void note_if_suspect(struct code_ranges *ranges, const struct code_range 
 	uint64_t gap = MAX(copy->start, neighbour->start) - MIN(copy->end, neighbour->end);
 
 	if (gap <= MAX_GAP && neighbour->inode && neighbour->inode != copy->inode &&
-	    !code_range_is_anonymous(neighbour) &&
-	    (code_range_is_anonymous(copy) || text_ends_with(copy->path, DELETED_MARK)))
+	    !code_range_is_anonymous(neighbour) && may_be_copy(copy))
 		array_push(&ranges->suspects, (struct suspect_range){ *copy, *neighbour });
 }
 
@@ -87,16 +93,12 @@ void code_ranges_parse(struct code_ranges *ranges, char *text)
  * The text of /proc's list. If there is no room for all of it, the later lines are left out. Twice
  * the text is asked for, since parsing it takes about as much again.
  */
-static char *read_list(pid_t pid, pid_t tid)
+static char *read_list(int fd)
 {
-	/* The kernel makes an inode for each part of the path, so the shorter one is cheaper. */
-	AUTO_FREE char *path = pid == tid ? xasprintf("/proc/%d/maps", pid)
-					  : xasprintf("/proc/%d/task/%d/maps", pid, tid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO(writer_deinit) struct writer text = { 0 };
-	ssize_t got = -1;
+	ssize_t got;
 
-	while (fd >= 0 && (got = read(fd, writer_reserve(&text, READ_SIZE), READ_SIZE)) > 0) {
+	while ((got = read(fd, writer_reserve(&text, READ_SIZE), READ_SIZE)) > 0) {
 		text.len += got;
 		if (text.len < ALWAYS_READ || memory_admit(MEMORY_FILE_READS, 2 * text.len))
 			continue;
@@ -110,14 +112,41 @@ static char *read_list(pid_t pid, pid_t tid)
 	return TAKE_PTR(text.data);
 }
 
+/* The quick way. It will not do if some code may be a copy, whose neighbours are then needed. */
+static bool read_code_alone(struct code_ranges *ranges, int fd)
+{
+	char *text = maps_query_code(fd);
+
+	if (!text)
+		return false;
+	code_ranges_parse(ranges, text);
+	array_for_each(range, &ranges->ranges) {
+		if (may_be_copy(range)) {
+			code_ranges_deinit(ranges);
+			*ranges = (struct code_ranges){ 0 };
+			return false;
+		}
+	}
+	return true;
+}
+
 static bool read_through(struct code_ranges *ranges, pid_t pid, pid_t tid)
 {
-	AUTO_FREE char *text = read_list(pid, tid);
+	/* The kernel makes an inode for each part of the path, so the shorter one is cheaper. */
+	AUTO_FREE char *path = pid == tid ? xasprintf("/proc/%d/maps", pid)
+					  : xasprintf("/proc/%d/task/%d/maps", pid, tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (!text || !*text)
+	if (fd < 0)
 		return false;
+	if (!read_code_alone(ranges, fd)) {
+		AUTO_FREE char *text = read_list(fd);
+
+		if (!text || !*text)
+			return false;
+		code_ranges_parse(ranges, TAKE_PTR(text));
+	}
 	ranges->tid = tid;
-	code_ranges_parse(ranges, TAKE_PTR(text));
 	return true;
 }
 

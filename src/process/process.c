@@ -62,6 +62,11 @@ bool process_is_pending(const struct process *process)
 	return process->maps_job && !process->ended;
 }
 
+bool process_was_found_running(const struct process *process)
+{
+	return !process->since;
+}
+
 bool process_is_being_read(const struct process *process)
 {
 	return process->maps_job && !job_is_done(&process->maps_job->job);

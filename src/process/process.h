@@ -70,6 +70,8 @@ struct process_handle *process_get_handle(struct process *process);
 /* Whether its mappings are yet to be taken in, which finding it does once they have been read. */
 bool process_is_pending(const struct process *process);
 bool process_is_being_read(const struct process *process);
+/* Whether no record tells of its start: it is older than the run, or was idle and forgotten. */
+bool process_was_found_running(const struct process *process);
 
 /* The rest is for this folder. */
 

@@ -11,8 +11,6 @@
 #include "unwind/replay.h"
 
 enum {
-	/* Most processes that are sampled once are never sampled again. */
-	SAMPLES_BEFORE_PUBLISHING = 2,
 	DEFAULT_TABLE_BYTES = 8 << 20,
 	/* Of the stacks that wait for one drain. A sample that finds no room is [lost]. */
 	MAX_TICKET_BYTES = 128 << 20,
@@ -188,6 +186,15 @@ static void publish_address_rules(struct deferred *deferred, pid_t pid)
 					   found[i].rule);
 }
 
+/*
+ * Most new processes that are sampled once are never sampled again. One that was there before the
+ * run began is seldom that short-lived, and a large machine has thousands to catch up with.
+ */
+static bool is_worth_publishing(struct process *process)
+{
+	return ++process->deferred_samples > 1 || process_was_found_running(process);
+}
+
 static void publish(struct deferred *deferred, struct process *process, struct moment *moment,
 		    const struct snapshot_record *record, const struct raw_stack *stack)
 {
@@ -195,8 +202,7 @@ static void publish(struct deferred *deferred, struct process *process, struct m
 	bool keeps_own_time = key->generation == moment->time;
 	struct code_location wanted;
 
-	if (process->ended || keeps_own_time ||
-	    ++process->deferred_samples < SAMPLES_BEFORE_PUBLISHING ||
+	if (process->ended || keeps_own_time || !is_worth_publishing(process) ||
 	    !publisher_has_tables(deferred->publisher))
 		return;
 	array_for_each(frame, &stack->user)

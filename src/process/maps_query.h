@@ -1,0 +1,11 @@
+/*
+ * Asks the kernel for a process's executable mappings alone, which Linux can answer from 6.11 on.
+ * Most lines of /proc/PID/maps are data, and writing out their paths is most of that file's cost.
+ */
+#pragma once
+
+/*
+ * Takes an open /proc/PID/maps, and returns its executable lines, to be freed. NULL if the kernel
+ * cannot tell, or if there are so many that reading the file is as cheap.
+ */
+char *maps_query_code(int fd);
