@@ -305,14 +305,16 @@ struct cfi_section *cfi_section_open_debug_frame(const struct elf_layout *layout
 		section_reader_create(layout, elf_find_section(layout, ".debug_frame"));
 	AUTO_PTR(cfi_section) struct cfi_section *section = NULL;
 	uint64_t size = reader ? section_reader_size(reader) : 0;
+	void *bytes;
 
 	if (!size || size > MAX_INDEXED_SIZE)
 		return NULL;
+	bytes = xmalloc(size);
 	section = xcalloc(1, sizeof(*section));
 	section->is_debug_frame = true;
 	section->word_size = layout->word_size;
-	section->records = window_from_memory(xmalloc(size), size);
-	if (section_reader_read(reader, 0, section->records.views[0].bytes, size))
+	section->records = window_from_memory(bytes, size);
+	if (section_reader_read(reader, 0, bytes, size))
 		build_index(section);
 	return section->count ? TAKE_PTR(section) : NULL;
 }
@@ -401,6 +403,6 @@ size_t cfi_section_rest(struct cfi_section *section)
 	window_deinit(&section->header_index);
 	if (!section->is_debug_frame)
 		window_deinit(&section->records);
-	return sizeof(*section) + section->records.views[0].size +
+	return sizeof(*section) + (section->is_debug_frame ? section->records.size : 0) +
 	       section->built_index.cap * sizeof(struct index_entry);
 }
