@@ -129,18 +129,6 @@ uint64_t v8_function_identity(struct v8_heap *heap, const struct v8_object *shar
 	return v8_identity(id, literal_id(heap, shared), v8_word(shared, layout->shared_name));
 }
 
-bool v8_function_key(struct v8_heap *heap, const struct v8_object *shared, bool is_inlined,
-		     struct v8_function_key *key)
-{
-	struct v8_object script;
-
-	*key = (struct v8_function_key){ shared->address,
-					 v8_word(shared, heap->layout->frames.shared_script),
-					 v8_function_identity(heap, shared), is_inlined };
-	return v8_function_is_built_in(heap, shared) ||
-	       v8_load_as(heap, key->script, heap->layout->types.script, &script);
-}
-
 bool v8_load_bytecode(struct v8_heap *heap, uint64_t pointer, struct v8_object *bytecode)
 {
 	const struct v8_layout *layout = heap->layout;

@@ -3,7 +3,6 @@
 
 #include "base/table.h"
 #include "runtime/v8/heap.h"
-#include "runtime/v8/known_functions.h"
 
 /* Where the lines of each script end. V8 works that out only when it makes a stack trace. */
 struct v8_lines {
@@ -31,9 +30,6 @@ uint32_t v8_function_line(struct v8_heap *heap, struct v8_lines *lines,
 
 /* What the walker makes of it with v8_identity(). */
 uint64_t v8_function_identity(struct v8_heap *heap, const struct v8_object *shared);
-/* False if the function has no lasting key, as while a debugger's data stands for its script. */
-bool v8_function_key(struct v8_heap *heap, const struct v8_object *shared, bool is_inlined,
-		     struct v8_function_key *key);
 bool v8_function_is_built_in(const struct v8_heap *heap, const struct v8_object *shared);
 /* Finds its BytecodeArray. */
 bool v8_function_bytecode(struct v8_heap *heap, const struct v8_object *shared,

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/clock.h"
 #include "profile/script_path.h"
 #include "runtime/v8/calls.h"
 #include "runtime/v8/deoptimization.h"
@@ -10,12 +11,9 @@
 struct site {
 	struct v8_heap *heap;
 	struct v8_lines *lines;
-	struct v8_known_functions *known;
 	const struct v8_site_record *record;
 	struct writer *out;
-	uint64_t began;
 	bool wants_start_lines;
-	bool lacks_line; /* one was sought, and not found */
 	struct v8_object shared;
 	bool has_function; /* `shared` is the one that the walker read */
 	bool is_certain;   /* and it was the frame's function at the time of the sample */
@@ -45,15 +43,7 @@ static bool add_marker(struct site *site, const char *name)
 	return true;
 }
 
-static uint32_t find_line(struct site *site, const struct v8_function *function, int32_t position)
-{
-	const uint32_t line = v8_function_line(site->heap, site->lines, function, position);
-
-	site->lacks_line |= !line && function->file;
-	return line;
-}
-
-static bool read_call(struct site *site, const struct v8_call *call, bool is_inlined)
+static bool add_call(struct site *site, const struct v8_call *call, bool is_inlined)
 {
 	AUTO(v8_function_deinit) struct v8_function function;
 	struct v8_stored_frame frame = { .is_inlined = is_inlined };
@@ -66,31 +56,14 @@ static bool read_call(struct site *site, const struct v8_call *call, bool is_inl
 		return add_marker(site, V8_NAME_WASM);
 	/* A function without a name is known by its first line. */
 	if (wants_lines(site) || !*function.name)
-		frame.line = find_line(site, &function,
-				       wants_lines(site) && call->position >= 0 ? call->position
-										: function.start);
+		frame.line = v8_function_line(
+			site->heap, site->lines, &function,
+			wants_lines(site) && call->position >= 0 ? call->position : function.start);
 	if (site->wants_start_lines || !*function.name)
-		frame.start_line = find_line(site, &function, function.start);
+		frame.start_line =
+			v8_function_line(site->heap, site->lines, &function, function.start);
 	file = script_path(!function.file ? "" : *function.file ? function.file : "<eval>");
 	write_frame(site, *function.name ? function.name : FRAME_NAME_ANONYMOUS, file, frame);
-	return true;
-}
-
-/* Unless lines are wanted, a function's frame is the same at every place in its code. */
-static bool add_call(struct site *site, const struct v8_call *call, bool is_inlined)
-{
-	const size_t start = site->out->len;
-	struct v8_function_key key;
-
-	if (wants_lines(site) || !v8_function_key(site->heap, &call->shared, is_inlined, &key))
-		return read_call(site, call, is_inlined);
-	if (v8_known_functions_write(site->known, &key, site->out))
-		return true;
-	if (!read_call(site, call, is_inlined))
-		return false;
-	if (!site->lacks_line && v8_read_was_brief(site->began))
-		v8_known_functions_add(site->known, &key, site->out->data + start,
-				       site->out->len - start);
 	return true;
 }
 
@@ -153,7 +126,8 @@ static bool is_unchanged(struct site *site, const struct v8_place *place)
 {
 	struct v8_code_window window;
 
-	return v8_read(site->heap, v8_code_window_start(place->address), &window, sizeof(window)) &&
+	return process_memory_read(&site->heap->memory, v8_code_window_start(place->address),
+				   &window, sizeof(window)) &&
 	       v8_code_check(&window) == place->check;
 }
 
@@ -260,12 +234,7 @@ static bool frame_agrees(struct site *site)
 bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record, struct writer *out)
 {
 	struct v8_heap *heap = &reader->heap;
-	struct site site = { heap,
-			     &reader->lines,
-			     &reader->known,
-			     record,
-			     out,
-			     clock_monotonic(),
+	struct site site = { heap, &reader->lines, record, out,
 			     .wants_start_lines = reader->wants_start_lines };
 
 	memory_blocks_clear(&heap->blocks);

@@ -1,7 +1,6 @@
 /* Works out, from the live process, which frames a site's record stands for. */
 #pragma once
 
-#include "base/clock.h"
 #include "runtime/v8/function.h"
 
 #define V8_NAME_WASM "[wasm]"
@@ -10,7 +9,6 @@
 struct v8_reader {
 	struct v8_heap heap;
 	struct v8_lines lines;
-	struct v8_known_functions known;
 	bool wants_start_lines; /* which take reading the whole of each script */
 };
 
@@ -21,12 +19,6 @@ struct v8_stored_frame {
 	uint32_t start_line;
 	/* The name and the file follow, each with a NUL. */
 };
-
-/* Too brief for the collector to move an object, and for another to take its place. */
-static inline bool v8_read_was_brief(uint64_t began)
-{
-	return clock_monotonic() - began < NS_PER_MS / 2;
-}
 
 /* Writes the frames to `out`. False if they cannot be told. */
 bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record,

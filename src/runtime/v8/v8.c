@@ -6,6 +6,8 @@
 
 /* A read that meets the collector at work fails, and the walker will not ask again. */
 #define READ_ATTEMPTS 4
+/* Too short for the collector to move an object, and for another to take its place. */
+#define BRIEF_READ_NS (NS_PER_MS / 2)
 /* Too short for V8 to run a full collection, and then compile other code into the freed space. */
 #define FRESH_COPY_NS (5 * NS_PER_MS)
 
@@ -26,7 +28,6 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 			build->opcode_count * V8_OPCODE_WIDTHS))
 		reader->heap.opcode_count = build->opcode_count;
 	v8_lines_init(&reader->lines);
-	v8_known_functions_init(&reader->known);
 	attachment->state = reader;
 	*frames = build->layout.frames;
 	frames->code_log = v8_find_code_log(&attachment->memory);
@@ -44,7 +45,6 @@ static void detach(struct runtime_attachment *attachment)
 	struct v8_reader *reader = attachment->state;
 
 	v8_lines_deinit(&reader->lines);
-	v8_known_functions_deinit(&reader->known);
 	free(reader);
 }
 
@@ -72,7 +72,7 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 
 		if (!v8_site_read(attachment->state, (const void *)record, &out))
 			continue;
-		if (v8_read_was_brief(start) || have_same_bytes(&out, &doubted)) {
+		if (clock_monotonic() - start < BRIEF_READ_NS || have_same_bytes(&out, &doubted)) {
 			name_feed_put(feed, key_of(record->id), out.data, out.len);
 			return;
 		}
