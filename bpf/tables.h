@@ -290,6 +290,7 @@ static __always_inline bool publication_applies(struct scratch *scratch)
 	    process->claims != (__u32)watch->claims)
 		return false;
 	scratch->walker.runtime.pid = key->pid;
+	scratch->walker.runtime.tid = scratch->record.tid;
 	return !config.runtimes || !process->owner ||
 	       runtime_load(&scratch->walker, RUNTIME_BIT(process->owner & RUNTIME_ID_MASK));
 }

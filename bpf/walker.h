@@ -24,7 +24,8 @@ enum {
 struct runtime_scratch {
 	struct runtime_process process;
 	__u32 pid;
-	__u32 is_main_thread;  /* for a side stack */
+	__u32 tid;	       /* for a step */
+	__u64 is_main_thread;  /* for a side stack */
 	__u64 thread_pointer;  /* the same: where the thread's own storage is */
 	__u64 tid_pointer;     /* the same: where its libc keeps the thread's ID */
 	__u64 hint;	       /* the same: what its last walk left here, or another thread's did */

@@ -18,6 +18,7 @@ enum unwind_outcome runtime_step(const struct runtime_host *host, struct walker 
 		return UNWIND_UNSUPPORTED;
 	walker->runtime.process = host->process;
 	walker->runtime.pid = host->memory.pid;
+	walker->runtime.tid = snapshot->tid;
 	outcome = steps[host->process.runtime](&call);
 	host->reuse->frames_end = walker->walk.sp;
 	return outcome;

@@ -11,9 +11,10 @@ import pytest
 from support.agents import CAPABILITIES, Agent, as_user
 from support.nodes import (SCENES, count_made_functions, each_node, exactly, functions, line_of,
                            under)
-from support.product import Folded, bpfflame
+from support.product import Folded, bpfflame, record
 from support.pythons import start_script
 from support.scenes import start_profiler, wait_until
+from support.workloads import SOURCES
 
 pytestmark = [pytest.mark.usefixtures("live"), each_node]
 
@@ -193,3 +194,18 @@ def test_workers_have_their_own_functions(node):
     for mark in 1000, 2000:
         assert re.search(rf";a{mark}\d+ ", profile.text), profile
     assert profile.share(is_rooted, of=exactly(STEADY)) == 100, profile
+
+
+@pytest.mark.parametrize("unwind", ["auto", "copy"])
+def test_a_worker_that_takes_anothers_pages_does_not_take_its_names(node, unwind):
+    """Interpreted frames have no code of their own that could tell them apart."""
+    profile = record("-F", 999, "--unwind", unwind, "--group-by", "thread", "--", *node.command,
+                     *node.tier_flags("interpreted"), SOURCES / "worker_relay.js", 50)
+    named = set()
+    for frames in profile.stacks:
+        found = re.findall(r";[ab](\d+) \(s(\d+)\.js\)", ";".join(frames))
+        numbers = {number for pair in found for number in pair}
+        assert numbers <= set(re.findall(r"\d+$", frames[0])), frames
+        named |= numbers
+
+    assert len(named) > 5, profile

@@ -81,6 +81,7 @@ struct v8_site_record {
 	struct runtime_record header;
 	__u64 shared;	/* the function's SharedFunctionInfo; 0 if the frame has none */
 	__u64 identity; /* its v8_identity() */
+	__u64 worker;	/* the thread's v8_worker() */
 	__u64 time;	/* of the sample, if `leaf` may be in a prologue or an epilogue; or 0 */
 	/*
 	 * `leaf` is where the sample stopped generated code. That code may have no frame yet, or
@@ -91,11 +92,22 @@ struct v8_site_record {
 	__u64 bytecode;
 	__u64 bytecode_offset; /* from the tagged pointer; 0 unless lines are wanted */
 };
-ASSERT_SIZE(struct v8_site_record, 96);
+ASSERT_SIZE(struct v8_site_record, 104);
 
 /*
- * Tells a function from any other that has had its address. An isolate never reuses a script's ID,
- * and a script numbers its functions.
+ * Each worker thread has an isolate, which is a heap of its own. From Node 24 on, a new one may get
+ * the pages of one that has ended, and its functions then have the very same addresses and numbers.
+ * So a worker is known by its thread's ID, in the low half, and by a `time` that tells it from a
+ * later thread with that ID. The main thread has one isolate throughout, and is 0.
+ */
+WALK_INLINE __u64 v8_worker(__u32 pid, __u32 tid, __u32 time)
+{
+	return tid == pid ? 0 : (__u64)time << 32 | tid;
+}
+
+/*
+ * Tells a function from any other that has had its address in the same isolate. That never reuses
+ * a script's ID, and a script numbers its functions.
  */
 WALK_INLINE __u64 v8_identity(__u64 script_id, __u32 literal_id, __u64 name)
 {

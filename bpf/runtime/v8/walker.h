@@ -15,11 +15,14 @@
 #ifdef __bpf__
 #define V8_LATENESS 0
 #define v8_sample_time(call) bpf_ktime_get_ns()
+#define v8_thread_time(call) (current_task()->start_time >> 20)
 #define v8_watch_heap(call, object)
 #else
 #include "runtime/v8/collections.h"
 #define V8_LATENESS V8_SITE_LATE
 #define v8_sample_time(call) ((call)->remote->stack->time)
+/* A copy does not say when its thread began. A thread's ID is not reused within seconds. */
+#define v8_thread_time(call) (v8_sample_time(call) >> 33)
 #define v8_watch_heap(call, object) v8_watch_collections((call)->host, (call)->walker, object)
 #endif
 
@@ -120,6 +123,7 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 	struct v8_site_record *site = &v8->site;
 	__u64 id = runtime_config(call)->hash_seed + call->walker->runtime.process.serial;
 
+	id = hash_mix(id, site->worker);
 	id = hash_mix(hash_mix(id, site->shared) + site->identity, v8->script);
 	id = hash_mix(id + site->leaf.check, site->leaf.address);
 	id = hash_mix(id + site->call.check, site->call.address + site->bytecode_offset);
@@ -141,6 +145,8 @@ WALK_INLINE void v8_show_site(const struct runtime_call *call, __u64 fp, bool ha
 
 	*site = (struct v8_site_record){ 0 };
 	site->header.detail = V8_LATENESS | (runtime_config(call)->lines ? V8_SITE_LINES : 0);
+	site->worker = v8_worker(call->walker->runtime.pid, call->walker->runtime.tid,
+				 v8_thread_time(call));
 	v8->script = 0;
 	if (has_function) {
 		/* This is the leaf's step, or the second of a built-in that has no frame. */

@@ -30,7 +30,7 @@ struct scope_names {
 
 struct script_lines {
 	struct script_key {
-		uint64_t address, id; /* each worker numbers its own scripts */
+		uint64_t worker, address, id; /* each worker numbers its own scripts */
 	} key;
 	ARRAY(uint32_t) ends;
 	uint32_t length; /* of the source that has been read */
@@ -67,7 +67,7 @@ static void find_line_ends(void *context, const uint8_t *units, size_t count, si
 static const struct script_lines *lines_of(struct v8_heap *heap, struct v8_lines *lines,
 					   const struct v8_object *object)
 {
-	const struct script_key key = { object->address,
+	const struct script_key key = { heap->worker, object->address,
 					v8_word(object, heap->layout->frames.script_id) };
 	struct script_lines *script = table_find(&lines->scripts, &key);
 

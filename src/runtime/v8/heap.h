@@ -20,6 +20,7 @@ struct v8_heap {
 	/* The size of each bytecode instruction, for each of three widths. It may be empty. */
 	uint8_t opcode_sizes[V8_OPCODE_WIDTHS * UINT8_MAX];
 	size_t opcode_count;
+	uint64_t worker; /* whose objects are being read, as v8_worker() gives it */
 	struct memory_blocks blocks;
 	struct v8_known_map {
 		uint64_t map;

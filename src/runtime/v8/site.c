@@ -238,6 +238,7 @@ bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record,
 			     .wants_start_lines = reader->wants_start_lines };
 
 	memory_blocks_clear(&heap->blocks);
+	heap->worker = record->worker;
 	site.has_function =
 		v8_load_as(heap, record->shared, heap->layout->types.shared, &site.shared) &&
 		v8_function_identity(heap, &site.shared) == record->identity;

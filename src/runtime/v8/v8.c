@@ -1,6 +1,7 @@
 /* V8's row in the table of runtimes. docs/node.md says how its stacks are read. */
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "process/status.h"
 #include "runtime/v8/code_log.h"
 #include "runtime/v8/site.h"
 
@@ -53,6 +54,12 @@ static bool have_same_bytes(const struct writer *a, const struct writer *b)
 	return a->len && a->len == b->len && !memcmp(a->data, b->data, a->len);
 }
 
+/* What was read may then be the functions of a worker that has taken over its pages. */
+static bool has_worker_ended(const struct v8_site_record *record)
+{
+	return record->worker && !task_exists((pid_t)(uint32_t)record->worker);
+}
+
 /*
  * A read that was held up may have followed a pointer from before a collection to whatever lies
  * there after it. So it counts only if the next one agrees.
@@ -72,6 +79,8 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 
 		if (!v8_site_read(attachment->state, (const void *)record, &out))
 			continue;
+		if (has_worker_ended((const void *)record))
+			return;
 		if (clock_monotonic() - start < BRIEF_READ_NS || have_same_bytes(&out, &doubted)) {
 			name_feed_put(feed, key_of(record->id), out.data, out.len);
 			return;
