@@ -26,7 +26,7 @@ enum {
 	MAX_MAPPINGS = 512,
 };
 
-/* The file ends with this page of x86-64, through which old programs read the clock. */
+/* Old x86-64 programs read the clock through this page. A query never tells of it. */
 static void add_vsyscall(UNUSED struct writer *text)
 {
 #ifdef __x86_64__

@@ -104,3 +104,14 @@ void runtime_maps_resend_names(struct runtime_maps *maps)
 			__atomic_store_n(&maps->memory->sent[bucket][way], 0, __ATOMIC_RELAXED);
 	}
 }
+
+void runtime_memory_resend(struct runtime_memory *memory, const struct runtime_record *record)
+{
+	for (size_t way = 0; memory && way < RUNTIME_SENT_WAYS; way++) {
+		__u64 *sent = &memory->sent[record->id % RUNTIME_SENT_BUCKETS][way];
+
+		if (__atomic_load_n(sent, __ATOMIC_RELAXED) ==
+		    RUNTIME_SENT_KEY(record->runtime, record->id))
+			__atomic_store_n(sent, 0, __ATOMIC_RELAXED);
+	}
+}

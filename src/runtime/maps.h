@@ -27,3 +27,5 @@ void runtime_maps_withdraw(struct runtime_maps *maps, pid_t pid,
 			   const struct runtime_process *process);
 /* Has each ID sent again when it is next seen. */
 void runtime_maps_resend_names(struct runtime_maps *maps);
+/* The same for one record's ID. `memory` may be NULL. */
+void runtime_memory_resend(struct runtime_memory *memory, const struct runtime_record *record);

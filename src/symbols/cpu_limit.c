@@ -42,6 +42,7 @@ static void delete_timer(void *timer)
 	timer_delete(*(timer_t *)timer);
 }
 
+/* A jump out of the handler does not restore the signal mask, so the handler must block nothing. */
 static void prepare_process(void)
 {
 	const struct sigaction action = { .sa_handler = leave,

@@ -149,7 +149,7 @@ static void add_plt_frame(struct native_names *native, uint64_t address, struct 
 	struct symbol_frame *frame;
 	struct plt_target target;
 
-	/* The code that calls the loader to bind a function belongs to no one entry. */
+	/* This is mostly the code that binds a function at its first call, which is in no entry. */
 	if (!elf_plt_target(native->layout, address, &target)) {
 		frames_add(frames, ".plt", FRAME_PLAIN);
 		return;

@@ -17,3 +17,12 @@ def test_a_read_that_is_held_up_during_a_collection_gives_no_wrong_name(node):
                 for _ in range(20)]
 
     assert sum(map(count_made_functions, profiles)) > 100
+
+
+def test_a_function_that_is_read_after_its_death_has_no_part_of_anothers_name(node):
+    """A dead function's objects stay whole for a while, but its strings are soon replaced."""
+    environment = {**os.environ, "LD_PRELOAD": build("interrupted_reads.c", "-shared", "-fPIC")}
+    flags = ["--no-compilation-cache", "--no-turbo-inlining", "--single-threaded"]
+    profiles = [node.record("tinyTwins", seconds=2, env=environment, flags=flags) for _ in range(8)]
+
+    assert sum(map(count_made_functions, profiles)) > 0

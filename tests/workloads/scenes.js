@@ -120,12 +120,12 @@ function runMade({ n, made }) {
   made();
 }
 
-function make(operand) {
+function make(operand, steps = 2000) {
   const n = `${workerData?.mark ?? ""}${round++}`;
   const made = vm.runInThisContext(
     `(() => {
-      function b${n}(x) { for (let i = 0; i < 2000; i++) x = (${operand} * 3 + i) | 0; return x; }
-      return function a${n}() { for (let i = 0; i < 150; i++) b${n}(i); };
+      function b${n}(x) { for (let i = 0; i < ${steps}; i++) x = (${operand} * 3 + i) | 0; return x; }
+      return function a${n}() { for (let i = 0; i < ${300000 / steps}; i++) b${n}(i); };
     })()`,
     { filename: `/made/s${n}.js` },
   );
@@ -136,6 +136,12 @@ function make(operand) {
 function twins() {
   globalThis.gc();
   runMade(make("x"));
+}
+
+// The same, but much of the time goes into prologues, where only the code tells the function.
+function tinyTwins() {
+  globalThis.gc();
+  runMade(make("x", 1));
 }
 
 function churn() {
@@ -261,7 +267,7 @@ function parked(now = true) {
   beforePark(now); // calls beforePark
 }
 
-const repeated = { steady, calls, builtins, throughCpp, regexp, wasm, names, churn, twins };
+const repeated = { steady, calls, builtins, throughCpp, regexp, wasm, names, churn, twins, tinyTwins };
 const once = { awaits, deoptimized, maglevLoop, nap, reads, parked, optimizeAndPark };
 const [seconds, ...scenes] = isMainThread ? process.argv.slice(2) : workerData.words;
 

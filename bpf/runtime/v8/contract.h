@@ -18,7 +18,7 @@
 /* The literal ID of a function that is in no script, such as Array.prototype.map. */
 #define V8_NO_LITERAL 0xffffffff
 
-/* The way from an object to its heap's count of full collections. Only a replay uses it. */
+/* The way from an object to its heap's count of full collections. */
 struct v8_collection_layout {
 	__u16 has_metadata; /* a page's header points to the struct that has `page_heap` */
 	__u16 page_heap;
@@ -72,8 +72,9 @@ enum v8_site_flag {
 /*
  * In a prologue or an epilogue, only the code's address tells which function is running. All
  * prologues look alike, so other code that takes that address would go unnoticed. That needs a full
- * collection and a compilation first. So such a site's ID changes this often, in nanoseconds, and
- * user space names it only if the sample is recent.
+ * collection and a compilation first. So such a site's ID changes with each full collection. Not
+ * every build lets those be counted, so it also changes this often, in nanoseconds, and user space
+ * names it only if the sample is recent.
  */
 #define V8_BARE_CODE_PERIOD (1ULL << 27)
 
@@ -84,6 +85,12 @@ struct v8_site_record {
 	__u64 worker;	/* the thread's v8_worker() */
 	__u64 time;	/* of the sample, if `leaf` may be in a prologue or an epilogue; or 0 */
 	/*
+	 * Where its heap counts full collections, or 0; and that count at the time of the walk.
+	 * Once it has risen the function may be dead, and point to whatever took the place of its
+	 * names.
+	 */
+	__u64 count_address, count;
+	/*
 	 * `leaf` is where the sample stopped generated code. That code may have no frame yet, or
 	 * none any more. The function is then its caller, and stands at `call`.
 	 */
@@ -92,7 +99,7 @@ struct v8_site_record {
 	__u64 bytecode;
 	__u64 bytecode_offset; /* from the tagged pointer; 0 unless lines are wanted */
 };
-ASSERT_SIZE(struct v8_site_record, 104);
+ASSERT_SIZE(struct v8_site_record, 120);
 
 /*
  * Each worker thread has an isolate, which is a heap of its own. From Node 24 on, a new one may get

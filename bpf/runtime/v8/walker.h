@@ -23,7 +23,11 @@
 #define v8_sample_time(call) ((call)->remote->stack->time)
 /* A copy does not say when its thread began. A thread's ID is not reused within seconds. */
 #define v8_thread_time(call) (v8_sample_time(call) >> 33)
-#define v8_watch_heap(call, object) v8_watch_collections((call)->host, (call)->walker, object)
+#define v8_watch_heap(call, object)                                                \
+	({                                                                         \
+		if (v8_needs_watch((call)->host, (call)->walker))                  \
+			v8_watch_count((call)->host, v8_find_count(call, object)); \
+	})
 #endif
 
 /* Where the interpreter keeps its place while it runs, as DWARF numbers. */
@@ -31,6 +35,42 @@
 #define V8_BYTECODE_OFFSET_REGISTER (WALK_ARM64 ? 19 : 9)
 
 #define V8_SHARED_FIELD(type, v8, offset) RUNTIME_FIELD(type, (v8)->shared, offset, V8_SHARED_SIZE)
+
+#define V8_PAGE_SIZE (256 << 10)
+#define V8_PAGE_METADATA 8
+/* A Heap is a member of its Isolate, and lies less far into it than this. */
+#define V8_MAX_HEAP_IN_ISOLATE (128 << 10)
+
+/* Where the heap that holds an object, or code, counts its full collections; or 0. */
+WALK_INLINE __u64 v8_find_count(const struct runtime_call *call, __u64 address)
+{
+	const struct v8_collection_layout *layout = &v8_layout_of(call)->collections;
+	__u64 page = address - address % V8_PAGE_SIZE, heap, isolate;
+
+	if (!layout->heap_count)
+		return 0;
+	if (layout->has_metadata)
+		page = runtime_read_word(call, page + V8_PAGE_METADATA);
+	heap = runtime_read_word(call, page + layout->page_heap);
+	isolate = runtime_read_word(call, heap + layout->heap_isolate);
+	/* The page may have been given back, and hold anything. */
+	return heap - isolate - 1 < V8_MAX_HEAP_IN_ISOLATE ? heap + layout->heap_count : 0;
+}
+
+/* The heap is found through the function, since a built-in's code lies in no heap. */
+WALK_INLINE __u64 v8_note_collections(const struct runtime_call *call)
+{
+	struct v8_state *v8 = v8_state_of(call);
+	struct v8_site_record *site = &v8->site;
+
+	site->count_address = v8_find_count(call, site->header.detail & V8_SITE_HAS_FUNCTION
+							  ? v8->frame.function
+							  : call->walker->walk.address);
+	if (site->count_address)
+		site->count = (__u32)runtime_read_word(call, site->count_address);
+	return 0;
+}
+RUNTIME_PART(v8_note_collections)
 
 /*
  * No type is checked here, since user space does that before it names anything. An object that the
@@ -123,7 +163,7 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 	struct v8_site_record *site = &v8->site;
 	__u64 id = runtime_config(call)->hash_seed + call->walker->runtime.process.serial;
 
-	id = hash_mix(id, site->worker);
+	id = hash_mix(id + site->count, site->worker);
 	id = hash_mix(hash_mix(id, site->shared) + site->identity, v8->script);
 	id = hash_mix(id + site->leaf.check, site->leaf.address);
 	id = hash_mix(id + site->call.check, site->call.address + site->bytecode_offset);
@@ -133,6 +173,10 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 	/* The top bit keeps it apart from the special IDs. */
 	id = (id & TAGGED_VALUE_MASK) | (TAGGED_VALUE_MASK + 1) / 2;
 	runtime_tag_frame(call, id, 0);
+	if (!runtime_id_is_new(call, id))
+		return;
+	if (!site->time)
+		runtime_part(v8_note_collections, call);
 	runtime_send_if_new(call, &site->header, id, sizeof(*site));
 }
 
@@ -166,8 +210,10 @@ WALK_INLINE void v8_show_site(const struct runtime_call *call, __u64 fp, bool ha
 	}
 	if (!FRESH(call->walker->runtime.code_is_in_file))
 		v8_read_place(call, walk->interrupted ? &site->leaf : &site->call, walk->address);
-	if (site->leaf.address && (!has_function || site->call.address))
+	if (site->leaf.address && (!has_function || site->call.address)) {
 		site->time = v8_sample_time(call);
+		runtime_part(v8_note_collections, call);
+	}
 	v8_tag_site(call);
 }
 

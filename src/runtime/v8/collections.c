@@ -15,10 +15,6 @@
 enum {
 	MAX_COLLECTOR_SIZE = 4096,
 	MAX_COUNT_OFFSET = 4096,
-	HEAP_PAGE_SIZE = 256 << 10,
-	PAGE_METADATA = 8,
-	/* A Heap is a member of its Isolate, and lies less far into it than this. */
-	MAX_HEAP_IN_ISOLATE = 128 << 10,
 };
 
 /* `inc dword [register + offset]`, or the same as `add ..., 1`. Gives the offset, or else 0. */
@@ -100,13 +96,6 @@ void v8_find_collections(const struct elf_layout *elf, unsigned version,
 	};
 }
 
-static uint64_t read_word(const struct runtime_host *host, uint64_t address)
-{
-	uint64_t word;
-
-	return process_memory_read(&host->memory, address, &word, sizeof(word)) ? word : 0;
-}
-
 /* In a sample of the collection itself, the count has risen but the objects have yet to move. */
 static bool is_collecting(const struct walker *walker, uint64_t collector, uint64_t size)
 {
@@ -119,20 +108,16 @@ static bool is_collecting(const struct walker *walker, uint64_t collector, uint6
 	return walker->leaf - collector < size;
 }
 
-void v8_watch_collections(const struct runtime_host *host, const struct walker *walker,
-			  uint64_t object)
+bool v8_needs_watch(const struct runtime_host *host, const struct walker *walker)
 {
-	const struct v8_collection_layout *layout =
-		&((const struct v8_frame_layout *)host->process.data)->collections;
-	uint64_t page = object - object % HEAP_PAGE_SIZE, heap;
+	const struct v8_frame_layout *layout = (const struct v8_frame_layout *)host->process.data;
 
-	if (!layout->heap_count || host->reuse->needed ||
-	    is_collecting(walker, host->process.base, layout->collector_size))
-		return;
-	if (layout->has_metadata)
-		page = read_word(host, page + PAGE_METADATA);
-	heap = read_word(host, page + layout->page_heap);
-	/* The page may have been given back, and hold anything. */
-	if (heap - read_word(host, heap + layout->heap_isolate) - 1 < MAX_HEAP_IN_ISOLATE)
-		reuse_watch_need(host->reuse, heap + layout->heap_count, 0);
+	return !host->reuse->needed &&
+	       !is_collecting(walker, host->process.base, layout->collections.collector_size);
+}
+
+void v8_watch_count(const struct runtime_host *host, uint64_t count_address)
+{
+	if (count_address)
+		reuse_watch_need(host->reuse, count_address, 0);
 }

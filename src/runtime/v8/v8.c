@@ -2,10 +2,11 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "process/status.h"
+#include "runtime/maps.h"
 #include "runtime/v8/code_log.h"
 #include "runtime/v8/site.h"
 
-/* A read that meets the collector at work fails, and the walker will not ask again. */
+/* A read that meets a minor collection at work fails, and the walker will not ask again. */
 #define READ_ATTEMPTS 4
 /* Too short for the collector to move an object, and for another to take its place. */
 #define BRIEF_READ_NS (NS_PER_MS / 2)
@@ -60,6 +61,17 @@ static bool has_worker_ended(const struct v8_site_record *record)
 	return record->worker && !task_exists((pid_t)(uint32_t)record->worker);
 }
 
+static bool was_collected_since(const struct runtime_attachment *attachment,
+				const struct v8_site_record *record)
+{
+	uint32_t count;
+
+	return record->count_address &&
+	       process_memory_read(&attachment->memory, record->count_address, &count,
+				   sizeof(count)) &&
+	       count != record->count;
+}
+
 /*
  * A read that was held up may have followed a pointer from before a collection to whatever lies
  * there after it. So it counts only if the next one agrees.
@@ -68,20 +80,28 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 		  size_t size, struct name_feed *feed)
 {
 	AUTO(writer_deinit) struct writer doubted = { 0 };
+	const struct v8_site_record *site = (const void *)record;
 
-	if (!attachment || size < sizeof(struct v8_site_record))
+	if (!attachment || size < sizeof(*site))
 		return;
 	((struct v8_reader *)attachment->state)->wants_start_lines =
 		name_feed_wants_start_lines(feed);
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		AUTO(writer_deinit) struct writer out = { 0 };
 		const uint64_t start = clock_monotonic();
+		const bool is_read = v8_site_read(attachment->state, site, &out);
+		const bool was_brief = clock_monotonic() - start < BRIEF_READ_NS;
 
-		if (!v8_site_read(attachment->state, (const void *)record, &out))
-			continue;
-		if (has_worker_ended((const void *)record))
+		/* If the function lives on, its next sample gets the name, for earlier ones too. */
+		if (was_collected_since(attachment, site)) {
+			runtime_memory_resend(attachment->shared, record);
 			return;
-		if (clock_monotonic() - start < BRIEF_READ_NS || have_same_bytes(&out, &doubted)) {
+		}
+		if (has_worker_ended(site))
+			return;
+		if (!is_read)
+			continue;
+		if (was_brief || have_same_bytes(&out, &doubted)) {
 			name_feed_put(feed, key_of(record->id), out.data, out.len);
 			return;
 		}
