@@ -61,15 +61,15 @@ static bool has_worker_ended(const struct v8_site_record *record)
 	return record->worker && !task_exists((pid_t)(uint32_t)record->worker);
 }
 
-static bool was_collected_since(const struct runtime_attachment *attachment,
-				const struct v8_site_record *record)
+static bool may_have_been_collected(const struct runtime_attachment *attachment,
+				    const struct v8_site_record *record)
 {
 	uint32_t count;
 
 	return record->count_address &&
-	       process_memory_read(&attachment->memory, record->count_address, &count,
-				   sizeof(count)) &&
-	       count != record->count;
+	       (!process_memory_read(&attachment->memory, record->count_address, &count,
+				     sizeof(count)) ||
+		count != record->count);
 }
 
 /*
@@ -93,7 +93,7 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 		const bool was_brief = clock_monotonic() - start < BRIEF_READ_NS;
 
 		/* If the function lives on, its next sample gets the name, for earlier ones too. */
-		if (was_collected_since(attachment, site)) {
+		if (may_have_been_collected(attachment, site)) {
 			runtime_memory_resend(attachment->shared, record);
 			return;
 		}
