@@ -27,6 +27,22 @@ void known_methods_deinit(struct known_methods *known)
 	intern_deinit(&known->names);
 }
 
+static void forget_all(struct known_methods *known)
+{
+	const uint32_t unloadings = known->unloadings;
+
+	known_methods_deinit(known);
+	known_methods_init(known);
+	known->unloadings = unloadings;
+}
+
+void known_methods_note_unloadings(struct known_methods *known, uint32_t count)
+{
+	if (count != known->unloadings)
+		forget_all(known);
+	known->unloadings = count;
+}
+
 static bool still_holds(const struct known_method *entry, const struct jvm_reader *reader,
 			const struct hotspot_structs *structs, const struct hotspot_record *record)
 {
@@ -44,10 +60,8 @@ static void remember(struct known_methods *known, const struct hotspot_record *r
 	/* The names of frames come first, as they cannot be read again. */
 	bool is_crowded = memory_holds_over(MEMORY_RUNTIME_NAMES, 25);
 
-	if (known->bytes > MAX_BYTES || is_crowded) {
-		known_methods_deinit(known);
-		known_methods_init(known);
-	}
+	if (known->bytes > MAX_BYTES || is_crowded)
+		forget_all(known);
 	if (is_crowded)
 		return;
 	*(struct known_method *)table_insert(&known->by_address, &method, NULL) =

@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 #include "runtime/hotspot/method.h"
 #include "runtime/hotspot/scopes.h"
+#include "runtime/maps.h"
 
 static struct name_key key_of(uint64_t id)
 {
@@ -71,6 +72,8 @@ static bool learn_compiled(struct lesson *lesson)
 	size_t count =
 		hotspot_read_scopes(&lesson->reader, lesson->structs, lesson->record, scopes);
 
+	known_methods_note_unloadings(
+		lesson->known, jvm_read_uint(&lesson->reader, lesson->structs->unloadings, 4));
 	for (size_t i = count; i--;) {
 		if (!write_scope(lesson, &scopes[i]))
 			return false;
@@ -121,21 +124,6 @@ static bool learn(struct lesson *lesson)
 	}
 }
 
-/*
- * A class that was unloaded before its names were read is often loaded again at the same address,
- * and its methods then have the same IDs. So the walker must send such an ID when it next sees it.
- */
-static void ask_again(struct runtime_memory *shared, uint64_t id)
-{
-	__u64 *ways = shared->sent[id % RUNTIME_SENT_BUCKETS];
-
-	for (size_t way = 0; way < RUNTIME_SENT_WAYS; way++) {
-		if (__atomic_load_n(&ways[way], __ATOMIC_RELAXED) ==
-		    RUNTIME_SENT_KEY(RUNTIME_hotspot, id))
-			__atomic_store_n(&ways[way], 0, __ATOMIC_RELAXED);
-	}
-}
-
 void hotspot_learn(struct runtime_attachment *attachment, const struct runtime_record *header,
 		   size_t size, struct name_feed *feed)
 {
@@ -149,10 +137,15 @@ void hotspot_learn(struct runtime_attachment *attachment, const struct runtime_r
 	lesson.reader.memory = &attachment->memory;
 	lesson.structs = &((struct hotspot_jvm *)attachment->state)->structs;
 	lesson.known = &((struct hotspot_jvm *)attachment->state)->known;
+	/*
+	 * A class that was unloaded before its names were read is often loaded again at the same
+	 * address, and its interpreted methods then have the same IDs. So those are asked for
+	 * again.
+	 */
 	if (learn(&lesson) && !lesson.reader.failed)
 		name_feed_put(feed, key_of(header->id), lesson.frames.data, lesson.frames.len);
-	else if ((header->kind & ~HOTSPOT_WANTS_LINES) == HOTSPOT_INTERPRETED && attachment->shared)
-		ask_again(attachment->shared, header->id);
+	else if ((header->kind & ~HOTSPOT_WANTS_LINES) == HOTSPOT_INTERPRETED)
+		runtime_memory_resend(attachment->shared, header);
 	writer_deinit(&lesson.frames);
 }
 
