@@ -1,9 +1,11 @@
 /*
  * HotSpot keeps a list of its routines (StubCodeDesc), newest first. Its tables leave that out, and
  * a stripped file has no symbol for it. So it is found among libjvm's variables by what it holds:
- * ranges of the code cache, one of which is the call stub's.
+ * ranges of the code cache, one of which has the call stub's place and name.
  */
 #include "runtime/hotspot/stub_names.h"
+
+#include <string.h>
 
 enum {
 	MAX_ROUTINES = 4096,
@@ -75,6 +77,18 @@ static bool may_be_descriptor(const struct runtime_attachment *attachment, uint6
 	       value - attachment->bias >= build->variables + build->variables_size;
 }
 
+/* Other structs can hold two addresses that happen to lie around the call stub. */
+static bool is_call_stub(const struct runtime_attachment *attachment,
+			 const struct stub_routine *routine)
+{
+	static const char wanted[] = "call_stub";
+	char name[sizeof(wanted)];
+
+	return routine &&
+	       process_memory_read(&attachment->memory, routine->name, name, sizeof(name)) &&
+	       memcmp(name, wanted, sizeof(name)) == 0;
+}
+
 static uint64_t find_list(struct stub_names *names, const struct runtime_attachment *attachment)
 {
 	const struct hotspot_build *build =
@@ -93,7 +107,7 @@ static uint64_t find_list(struct stub_names *names, const struct runtime_attachm
 			continue;
 		read_list(names, attachment, values[i]);
 		reads += 1 + names->routines.len;
-		if (find_routine(names, in_call_stub))
+		if (is_call_stub(attachment, find_routine(names, in_call_stub)))
 			return start + i * sizeof(*values);
 	}
 	return 0;
