@@ -17,6 +17,11 @@ enum {
 
 static const struct elf_section *find_plt(const struct elf_layout *layout, uint64_t address)
 {
+	const struct elf_section *text = elf_find_section(layout, ".text");
+
+	/* In a file with false sizes, a PLT would seem to reach over every function. */
+	if (text && address - text->address < text->size)
+		return NULL;
 	array_for_each(section, &layout->sections)
 		if ((section->flags & SHF_EXECINSTR) &&
 		    address - section->address < section->size &&
