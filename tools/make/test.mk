@@ -30,8 +30,9 @@ test-unit:
 
 run-unit: $(UNIT:%=run-unit-%)
 
+# sanitizers.mk explains the option.
 run-unit-%: $(BUILD)/tests/unit/test_% FORCE
-	$(Q)$< 2>&1
+	$(Q)ASAN_OPTIONS=intercept_tls_get_addr=0 $< 2>&1
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/libbpfflame.a
 	$(call say,LINK,$@)
