@@ -46,10 +46,23 @@ static bool parse_line(char *rest, struct code_range *range, bool *is_code)
 	return true;
 }
 
-/* A copy in huge pages may be in a deleted file. */
-static bool may_be_copy(const struct code_range *range)
+static bool is_anonymous(const char *path)
 {
-	return code_range_is_anonymous(range) || text_ends_with(range->path, DELETED_MARK);
+	static const char *const prefixes[] = {
+		"//anon", "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (text_starts_with(path, prefixes[i]))
+			return true;
+	}
+	return !*path;
+}
+
+/* A copy in huge pages may be in a deleted file. */
+static bool may_be_copy(const char *path)
+{
+	return is_anonymous(path) || text_ends_with(path, DELETED_MARK);
 }
 
 /* Such a copy may leave a gap beside it. */
@@ -62,7 +75,7 @@ static void note_if_suspect(struct code_ranges *ranges, const struct code_range 
 	uint64_t gap = MAX(copy->start, neighbour->start) - MIN(copy->end, neighbour->end);
 
 	if (gap <= MAX_GAP && neighbour->inode && neighbour->inode != copy->inode &&
-	    !code_range_is_anonymous(neighbour) && may_be_copy(copy))
+	    !code_range_is_anonymous(neighbour) && may_be_copy(copy->path))
 		array_push(&ranges->suspects, (struct suspect_range){ *copy, *neighbour });
 }
 
@@ -112,40 +125,20 @@ static char *read_list(int fd)
 	return TAKE_PTR(text.data);
 }
 
-/* The quick way. It will not do if some code may be a copy, whose neighbours are then needed. */
-static bool read_code_alone(struct code_ranges *ranges, int fd)
-{
-	char *text = maps_query_code(fd);
-
-	if (!text)
-		return false;
-	code_ranges_parse(ranges, text);
-	array_for_each(range, &ranges->ranges) {
-		if (may_be_copy(range)) {
-			code_ranges_deinit(ranges);
-			*ranges = (struct code_ranges){ 0 };
-			return false;
-		}
-	}
-	return true;
-}
-
 static bool read_through(struct code_ranges *ranges, pid_t pid, pid_t tid)
 {
 	/* The kernel makes an inode for each part of the path, so the shorter one is cheaper. */
 	AUTO_FREE char *path = pid == tid ? xasprintf("/proc/%d/maps", pid)
 					  : xasprintf("/proc/%d/task/%d/maps", pid, tid);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *text = NULL;
 
 	if (fd < 0)
 		return false;
-	if (!read_code_alone(ranges, fd)) {
-		AUTO_FREE char *text = read_list(fd);
-
-		if (!text || !*text)
-			return false;
-		code_ranges_parse(ranges, TAKE_PTR(text));
-	}
+	text = maps_query_code(fd, may_be_copy) ?: read_list(fd);
+	if (!text || !*text)
+		return false;
+	code_ranges_parse(ranges, TAKE_PTR(text));
 	ranges->tid = tid;
 	return true;
 }
@@ -183,13 +176,5 @@ char *code_range_file_path(const struct code_range *range)
 
 bool code_range_is_anonymous(const struct code_range *range)
 {
-	static const char *const prefixes[] = {
-		"//anon", "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (text_starts_with(range->path, prefixes[i]))
-			return true;
-	}
-	return !*range->path;
+	return is_anonymous(range->path);
 }

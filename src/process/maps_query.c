@@ -34,7 +34,7 @@ static void add_vsyscall(UNUSED struct writer *text)
 #endif
 }
 
-char *maps_query_code(int fd)
+char *maps_query_code(int fd, bool (*needs_neighbours)(const char *path))
 {
 	AUTO(writer_deinit) struct writer text = { 0 };
 	uint64_t address = 0;
@@ -52,8 +52,8 @@ char *maps_query_code(int fd)
 			writer_text(&text);
 			return TAKE_PTR(text.data);
 		}
-		/* The file has an escape for it. */
-		if (strchr(name, '\n'))
+		/* The file has an escape for a newline. */
+		if (strchr(name, '\n') || needs_neighbours(name))
 			return NULL;
 		writer_printf(&text,
 			      "%" PRIx64 "-%" PRIx64 " --xp %" PRIx64 " %x:%x %" PRIu64 " %s\n",

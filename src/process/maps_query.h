@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /*
  * Takes an open /proc/PID/maps, and returns its executable lines, to be freed. NULL if the kernel
- * cannot tell, or if there are so many that reading the file is as cheap.
+ * cannot tell, if there are so many that reading the file is as cheap, or as soon as a mapping's
+ * path `needs_neighbours`.
  */
-char *maps_query_code(int fd);
+char *maps_query_code(int fd, bool (*needs_neighbours)(const char *path));

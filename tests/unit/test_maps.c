@@ -27,10 +27,15 @@ static void assert_reads_as_the_file_does(void)
 	assert_int_equal(read.suspects.len, listed.suspects.len);
 }
 
+static bool never(UNUSED const char *path)
+{
+	return false;
+}
+
 TEST(the_kernel_can_list_the_code_alone)
 {
 	AUTO_CLOSE int fd = open("/proc/self/maps", O_RDONLY);
-	AUTO_FREE char *text = maps_query_code(fd);
+	AUTO_FREE char *text = maps_query_code(fd, never);
 
 	if (!kernel_version_at_least(kernel_version_running(), 6, 11, 0))
 		skip();
