@@ -150,15 +150,20 @@ WALK_INLINE bool runtime_send(const struct runtime_call *call, struct runtime_re
 	return runtime_output(call, false, record, size);
 }
 
-/* For a step: sends such a record, unless user space has had one for the ID. */
-WALK_INLINE void runtime_send_if_new(const struct runtime_call *call, struct runtime_record *record,
-				     __u64 id, __u64 size)
+/* For a step: sends the one record of an ID that is new. */
+WALK_INLINE void runtime_send_new(const struct runtime_call *call, struct runtime_record *record,
+				  __u64 id, __u64 size)
 {
-	if (!runtime_id_is_new(call, id))
-		return;
 	runtime_fill_header(call, record, id);
 	if (runtime_output(call, true, record, size))
 		runtime_note_sent(call, id);
+}
+
+WALK_INLINE void runtime_send_if_new(const struct runtime_call *call, struct runtime_record *record,
+				     __u64 id, __u64 size)
+{
+	if (runtime_id_is_new(call, id))
+		runtime_send_new(call, record, id, size);
 }
 
 /* For a step: makes the current frame a tagged one. Without this call it is a native address. */

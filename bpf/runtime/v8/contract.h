@@ -102,10 +102,10 @@ struct v8_site_record {
 ASSERT_SIZE(struct v8_site_record, 120);
 
 /*
- * Each worker thread has an isolate, which is a heap of its own. A new one may get
- * the pages of one that has ended, and its functions then have the very same addresses and numbers.
- * So a worker is known by its thread's ID, in the low half, and by a `time` that tells it from a
- * later thread with that ID. The main thread has one isolate throughout, and is 0.
+ * Each worker thread has an isolate, which is a heap of its own. A new one may get the pages of one
+ * that has ended, and its functions then have the very same addresses and numbers. So a worker is
+ * known by its thread's ID, in the low half, and by a `time` that tells it from a later thread with
+ * that ID. The main thread has one isolate throughout, and is 0.
  */
 WALK_INLINE __u64 v8_worker(__u32 pid, __u32 tid, __u32 time)
 {

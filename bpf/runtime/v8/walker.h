@@ -177,7 +177,7 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 		return;
 	if (!site->time)
 		runtime_part(v8_note_collections, call);
-	runtime_send_if_new(call, &site->header, id, sizeof(*site));
+	runtime_send_new(call, &site->header, id, sizeof(*site));
 }
 
 /* Tags a JavaScript function's frame, or one of generated code that holds no function. */
