@@ -9,12 +9,14 @@ ifneq ($(findstring -fsanitize=thread,$(CFLAGS)),)
 $(BUILD)/bpfflame: $(BUILD)/tests/support/tsan_join.o
 endif
 
-.PHONY: test-asan build-tsan test-tsan
 # Up to clang 16, ASan sometimes misreads where a loaded library's thread-local variables are, and
 # its leak check then crashes: https://github.com/google/sanitizers/issues/1322
+# This serves the unit tests and the fuzzers too.
+export LSAN_OPTIONS := intercept_tls_get_addr=0
+
+.PHONY: test-asan build-tsan test-tsan
 test-asan:
-	$(Q)ASAN_OPTIONS=exitcode=66:intercept_tls_get_addr=0 \
-		UBSAN_OPTIONS=exitcode=66:print_stacktrace=1 \
+	$(Q)ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66:print_stacktrace=1 \
 		$(MAKE) $(SUBMAKE_FLAGS) $(SANITIZED_BUILD) TESTS='$(SANITIZED_TESTS)' test-programs
 
 build-tsan:

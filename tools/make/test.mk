@@ -30,9 +30,8 @@ test-unit:
 
 run-unit: $(UNIT:%=run-unit-%)
 
-# sanitizers.mk explains the option.
 run-unit-%: $(BUILD)/tests/unit/test_% FORCE
-	$(Q)ASAN_OPTIONS=intercept_tls_get_addr=0 $< 2>&1
+	$(Q)$< 2>&1
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT) $(BUILD)/libbpfflame.a
 	$(call say,LINK,$@)
