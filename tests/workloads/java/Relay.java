@@ -1,7 +1,3 @@
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
-
 /** For some seconds, runs one class after another. Each has the name of the thread that runs it. */
 public class Relay {
     public static class N0000000 implements Runnable {
@@ -19,28 +15,17 @@ public class Relay {
         }
     }
 
-    static class Loader extends ClassLoader {
-        Thread make(String template, String name) throws Exception {
-            byte[] bytes = template.replace("N0000000", name).getBytes(StandardCharsets.ISO_8859_1);
-            Class<?> made = defineClass(null, bytes, 0, bytes.length);
-            return new Thread((Runnable) made.getConstructor().newInstance(), name);
-        }
-    }
-
-    static void runOne(String template, String name) throws Exception {
-        Thread thread = new Loader().make(template, name);
+    static void runOne(Copier copier, String name) throws Exception {
+        Thread thread = new Thread(copier.make(name), name);
         thread.start();
         thread.join();
     }
 
     public static void main(String[] args) throws Exception {
-        byte[] bytes = new byte[1 << 16];
-        try (InputStream in = Relay.class.getResourceAsStream("Relay$N0000000.class")) {
-            bytes = Arrays.copyOf(bytes, in.read(bytes));
-        }
+        Copier copier = new Copier("Relay", "N0000000");
         long end = System.currentTimeMillis() + 1000 * Long.parseLong(args[0]);
         for (int number = 1000000; System.currentTimeMillis() < end; number++) {
-            runOne(new String(bytes, StandardCharsets.ISO_8859_1), "N" + number);
+            runOne(copier, "N" + number);
             System.gc();
         }
     }
