@@ -61,7 +61,8 @@ static bool decode_x86_entry(const struct elf_layout *layout, uint64_t entry, ui
 	if (accept_bytes(&code, "\x41\xbb") || accept_bytes(&code, "\xb9"))
 		cursor_u32(&code);   /* mold: mov $index, %r11d or %ecx */
 	accept_bytes(&code, "\xf2"); /* bnd */
-	if (accept_bytes(&code, "\xff\x25")) {
+	/* jmp *slot, or a retpoline's mov slot, %r11 */
+	if (accept_bytes(&code, "\xff\x25") || accept_bytes(&code, "\x4c\x8b\x1d")) {
 		uint32_t operand = cursor_u32(&code);
 
 		*slot = layout->machine == EM_386 ? operand : entry + code.at + (int32_t)operand;

@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "unwind/retpoline.h"
+
 struct trampoline {
 	const char *code;
 	uint8_t size;
@@ -91,20 +93,20 @@ typedef uint8_t bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 enum {
 	/* No pattern is longer. */
 	PATTERN_SIZE = 16,
-	RARE_PAIRS = 4,
+	RARE_PAIRS = 5,
 };
 
 /*
- * Every pattern above must hold one of these pairs of bytes, or it will not be found. They are rare
- * in code, so one quick pass for them rules out nearly all of a page.
+ * Every pattern must hold one of these pairs of bytes, or it will not be found. They are rare in
+ * code, so one quick pass for them rules out nearly all of a page.
  */
 static const struct {
 	uint16_t machine;
 	uint16_t pairs[RARE_PAIRS]; /* the first byte is the high one; repeats fill the list */
 } rare_pairs[] = {
-	{ EM_X86_64, { 0x0f05, 0xdc48, 0xffe3, 0xed5f } },
-	{ EM_386, { 0xcd80, 0xcd80, 0xcd80, 0xedff } },
-	{ EM_AARCH64, { 0x1180, 0x1180, 0x1b80, 0x03c1 } },
+	{ EM_X86_64, { 0x0f05, 0xdc48, 0xffe3, 0xed5f, 0xaee8 } },
+	{ EM_386, { 0xcd80, 0xcd80, 0xcd80, 0xcd80, 0xedff } },
+	{ EM_AARCH64, { 0x1180, 0x1180, 0x1180, 0x1b80, 0x03c1 } },
 };
 
 /* Whether one of the pairs starts in the 16 bytes at `at`. It reads one more. */
@@ -114,7 +116,8 @@ static bool has_rare_pair(const uint8_t *at, const bytes16 wanted[RARE_PAIRS][2]
 	const bytes16 hits = (bytes16)(((first == wanted[0][0]) & (second == wanted[0][1])) |
 				       ((first == wanted[1][0]) & (second == wanted[1][1])) |
 				       ((first == wanted[2][0]) & (second == wanted[2][1])) |
-				       ((first == wanted[3][0]) & (second == wanted[3][1])));
+				       ((first == wanted[3][0]) & (second == wanted[3][1])) |
+				       ((first == wanted[4][0]) & (second == wanted[4][1])));
 	uint64_t halves[2];
 
 	memcpy(halves, &hits, sizeof(halves));
@@ -143,6 +146,10 @@ static void fill_between(struct draft *draft, uint64_t start, uint64_t end)
 		     at++)
 			fill_at(draft, trampoline, start + (at - code));
 	}
+	for (const uint8_t *at = code;
+	     draft->abi->machine == EM_X86_64 && (at = memmem(at, stop - at, CODE(RETPOLINE_TRAP)));
+	     at++)
+		retpoline_fill(draft, start + (at - code));
 }
 
 void trampolines_fill(struct draft *draft)

@@ -1,4 +1,4 @@
-/* Code that the kernel or the C library returns to without a call, known by its instructions. */
+/* Code that is returned to without a call, or returns without one, known by its instructions. */
 #pragma once
 
 #include "unwind/draft.h"

@@ -81,6 +81,24 @@ def test_realigned_frames_and_alloca_are_whole_under_two_signals(compiler):
 
 
 @only_on_x86
+@pytest.mark.parametrize("compiler, flags", [
+    ("clang", "-mretpoline"),
+    ("gcc", "-fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk"),
+    ("gcc", "-fuse-ld=lld -Wl,-z,retpolineplt,-z,lazy"),
+    ("gcc", "-fuse-ld=lld -Wl,-z,retpolineplt,-z,now"),
+])
+def test_a_retpoline_has_no_false_caller(compiler, flags):
+    program = build("indirect_calls.c", "-fno-builtin", *flags.split(), compiler=compiler)
+    profile = record(*OPTIONS, "--", program, 30_000_000)
+    stacks = {tuple(name for name in frames[frames.index("call_often"):] if "_[k]" not in name)
+              for frames in profile.stacks if "call_often" in frames}
+
+    assert profile.count("main;call_often") > 50, profile
+    assert profile.share(is_whole) >= 99, profile
+    assert all(len(stack) <= 2 for stack in stacks), stacks
+
+
+@only_on_x86
 def test_a_frameless_leafs_caller_is_there_although_frame_pointers_skip_it():
     program = scenes("-fno-omit-frame-pointer")
     assert_scene(run_scene("leaf", program=program), "leaf")
