@@ -147,3 +147,10 @@ def test_the_flag_counts_only_where_node_reads_it(tmp_path):
     profile = record("-F", 999, "--", "env", "OTHER=--perf-basic-prof", *SYSTEM.command, "wasm.js",
                      "--perf-basic-prof", 250_000, cwd=tmp_path)
     assert profile.share("[wasm]_[j]") > 50, profile
+
+
+def test_an_argument_can_turn_off_the_flag_in_node_options(tmp_path):
+    (tmp_path / "wasm.js").write_text(WASM)
+    profile = record("-F", 999, "--", "env", "NODE_OPTIONS=--perf-basic-prof", *SYSTEM.command,
+                     "--no-perf-basic-prof", "wasm.js", "app", 250_000, cwd=tmp_path)
+    assert profile.share("[wasm]_[j]") > 50, profile

@@ -43,18 +43,26 @@ static bool holds_the_file(pid_t pid)
 	return false;
 }
 
-/* Adds what the options in `text` ask for to `log`. It cuts `text` into words. */
-static enum v8_code_log add_options(enum v8_code_log log, char *text)
+struct log_options {
+	bool basic, only_functions, jitdump;
+};
+
+/* Applies the options in `text`, of which the last wins. It cuts `text` into words. */
+static void add_options(struct log_options *options, char *text)
 {
 	for (char *at = text; (at = strchr(at, '_'));)
 		*at = '-'; /* Node takes one for the other */
-	for (const char *word; log != V8_LOGS_WASM && (word = strsep(&text, " =\""));) {
-		if (!strcmp(word, "--perf-basic-prof-only-functions"))
-			log = V8_LOGS_WASM; /* which overrides the others */
-		else if (!strcmp(word, "--perf-basic-prof") || !strcmp(word, "--perf-prof"))
-			log = V8_LOGS_ALL;
+	for (const char *word; (word = strsep(&text, " =\""));) {
+		const bool is_on = !text_starts_with(word, "--no-");
+		const char *name = is_on ? word + strspn(word, "-") : word + strlen("--no-");
+
+		if (!strcmp(name, "perf-basic-prof"))
+			options->basic = is_on;
+		else if (!strcmp(name, "perf-basic-prof-only-functions"))
+			options->only_functions = is_on;
+		else if (!strcmp(name, "perf-prof"))
+			options->jitdump = is_on;
 	}
-	return log;
 }
 
 /* The usual options whose value may be a word of its own, which is then not the script's name. */
@@ -86,30 +94,35 @@ static bool takes_next_word(const char *option)
 	return text_is_among(option, options, ARRAY_SIZE(options));
 }
 
-/* Looks in the arguments that come before the script's name, and in NODE_OPTIONS. */
+/* Looks in NODE_OPTIONS, and then in the arguments that come before the script's name. */
 static enum v8_code_log log_of_options(const struct process_memory *memory)
 {
-	enum v8_code_log log = V8_LOGS_NOTHING;
-	bool is_for_node = true;
+	struct log_options options = { 0 };
 	AUTO_FREE char *words = NULL;
+	char *variable;
 	uint64_t start, end;
 	size_t size;
 
 	if (!task_find_arguments(memory->pid, &start, &end))
-		return log;
+		return V8_LOGS_NOTHING;
 	size = MIN(end - start, MAX_ARGUMENT_BYTES);
 	words = xcalloc(1, size + 1);
 	if (!process_memory_read(memory, start, words, size))
-		return log;
-	for (char *word = words + strlen(words) + 1, *next; word < words + size; word = next) {
+		return V8_LOGS_NOTHING;
+	variable = memmem(words, size, "\0NODE_OPTIONS=", sizeof("NODE_OPTIONS="));
+	if (variable)
+		add_options(&options, variable + 1);
+	for (char *word = words + strlen(words) + 1, *next; word < words + size && *word == '-';
+	     word = next) {
 		next = word + strlen(word) + 1;
-		is_for_node &= *word == '-';
-		if (is_for_node && takes_next_word(word) && next < words + size)
+		if (takes_next_word(word) && next < words + size)
 			next += strlen(next) + 1;
-		else if (is_for_node || text_starts_with(word, "NODE_OPTIONS="))
-			log = add_options(log, word);
+		else
+			add_options(&options, word);
 	}
-	return log;
+	if (options.only_functions)
+		return V8_LOGS_WASM;
+	return options.basic || options.jitdump ? V8_LOGS_ALL : V8_LOGS_NOTHING;
 }
 
 enum v8_code_log v8_find_code_log(const struct process_memory *memory)
