@@ -23,6 +23,8 @@ CALLEES = {
     "mixed_in": "Shapes::Named#describe",
     "of_module": "Shapes::Named.catalog",
     "accented": f"{GRID}#café",
+    "aliased": f"Shapes::Tile#café;{GRID}#café",
+    "aliased_mixin": "Shapes::Named#describe",
     "nested_blocks": f"{GRID}#cells;Array#index;block in {GRID}#cells;"
                      f"Array#index;block (2 levels) in {GRID}#cells",
     "after_match": f"{GRID}#matched",
@@ -101,6 +103,11 @@ class TestRuby(InterpreterChecks):
             run = f"(made_{number}.rb);Object#burn"
             samples = profile.count(lambda frames: run in ";".join(frames))
             assert 10 <= samples <= 60, (number, profile)
+
+    def test_a_freed_class_does_not_lend_its_name(self, interpreter):
+        profile = self.record(interpreter, "reused_classes", seconds=0.02)
+        pairs = set(re.findall(r"via_(\d+) [^;]*;Made(\d+)#", profile.text))
+        assert pairs == {(str(number),) * 2 for number in range(1, 21)}, profile
 
     def test_methods_keep_their_names_when_the_heap_is_compacted(self, interpreter):
         profile = self.record(interpreter, "compacted")

@@ -53,6 +53,12 @@ module Shapes
     end
   end
 
+  class Tile < Grid
+    alias_method :old_describe, :describe
+    alias_method :old_café, :café
+    def café = old_café
+  end
+
   # It has another instance variable before it gets its name.
   Late = Class.new { @title = "Wrong".freeze; def run = burn }
 end
@@ -90,6 +96,8 @@ def singleton = Shapes::Grid.load
 def mixed_in = GRID.describe
 def of_module = Shapes::Named.catalog
 def accented = GRID.café
+def aliased = Shapes::Tile.allocate.café
+def aliased_mixin = Shapes::Tile.allocate.old_describe
 def nested_blocks = GRID.cells
 def after_match = GRID.matched
 def escaped_block = GRID.escaped.call
@@ -146,6 +154,18 @@ def reused_code(number = 0)
     Object.class_eval "def made_#{number} = burn(SECONDS / 20)"
     __send__ "made_#{number}"
     Object.remove_method "made_#{number}"
+    GC.start
+  end
+end
+
+# Each class borrows one definition, and is freed before the next is made.
+def reused_classes(number = 0)
+  method = Shapes::Named.instance_method(:describe)
+  while (number += 1) <= 20
+    Object.const_set("Made#{number}", Class.new).define_method(:describe, method)
+    eval "def via_#{number} = Made#{number}.allocate.describe; via_#{number}"
+    Object.remove_method "via_#{number}"
+    Object.__send__ :remove_const, "Made#{number}"
     GC.start
   end
 end

@@ -87,6 +87,9 @@ WALK_INLINE void ruby_examine_class(const struct runtime_call *call)
 
 	if (!type || type == RB_T_MOVED) {
 		ruby->phase = RUBY_AT_END;
+	} else if (type == RB_T_ICLASS) {
+		/* It stands for a module among a class's ancestors. */
+		ruby->class = ruby->object[RUBY_OBJECT_CLASS];
 	} else if (!is_class || (is_singleton && ruby->kind == RUBY_FRAME_SINGLETON)) {
 		/* The method belongs to one object, which has no name. */
 		ruby->phase = RUBY_AT_NAMES;

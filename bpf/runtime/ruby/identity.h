@@ -16,8 +16,18 @@ WALK_INLINE bool ruby_read_body(const struct runtime_call *call)
 }
 
 /*
+ * Whether other methods may have the same definition, as after `alias`. A definition starts with 5
+ * bits of type. The rest of that half word has a count of aliases or, in later versions, a flag.
+ */
+WALK_INLINE bool ruby_is_shared(const __u64 *definition)
+{
+	return (__u32)definition[0] >> 5;
+}
+
+/*
  * Sets the line and the key. Each definition of a method has a serial number. Its blocks
  * share that, and are told apart by their bodies, which last as long as it does and never move.
+ * A shared definition has no key, since it may outlive a class and serve the next at that address.
  */
 WALK_INLINE bool ruby_make_key(const struct runtime_call *call)
 {
@@ -29,7 +39,11 @@ WALK_INLINE bool ruby_make_key(const struct runtime_call *call)
 	if (ruby->definition &&
 	    runtime_read(call, words, (RUBY_DEFINITION_SERIAL + 1) * 8, ruby->definition)) {
 		ruby->method_id = words[RUBY_DEFINITION_ID];
-		ruby->key = hash_mix(recall_key(call, words[RUBY_DEFINITION_SERIAL]), ruby->class);
+		if (ruby_is_shared(words))
+			ruby->class = ruby->definer;
+		else
+			ruby->key = hash_mix(recall_key(call, words[RUBY_DEFINITION_SERIAL]),
+					     ruby->class);
 	}
 	if (ruby_is_c_method(ruby) || (is_method && !runtime_config(call)->lines))
 		return true;

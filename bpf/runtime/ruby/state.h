@@ -45,6 +45,7 @@ struct ruby_state {
 	__u64 definition, method_id;
 	__u64 key; /* by which its ID may be recalled, or 0 */
 	__u64 class, kind;
+	__u64 definer;	  /* where its method came from, which for an alias need not be `class` */
 	__u64 class_path; /* a string that has yet to be read, or 0 */
 	__u64 name, line, id;
 

@@ -67,6 +67,7 @@ WALK_INLINE void ruby_climb_scope(const struct runtime_call *call)
 		ruby->environment.method = ruby->object[RUBY_SVAR_METHOD];
 	} else if (type == RUBY_INTERNAL_METHOD) {
 		ruby->class = ruby->object[RUBY_METHOD_OWNER];
+		ruby->definer = ruby->object[RUBY_METHOD_DEFINER];
 		ruby->definition = ruby->object[RUBY_METHOD_DEFINITION];
 		ruby->phase = RUBY_AT_METHOD;
 	} else {
