@@ -79,6 +79,8 @@ FACTS = [
     "offsetof(XPVCV, xcv_start_u) == offsetof(XPVCV, xcv_stash) + 8",
     "offsetof(OP, op_targ) + sizeof(PADOFFSET) == 32 && offsetof(OP, op_flags) == 34",
     "MAXO <= 512",
+    "offsetof(OPSLOT, opslot_op) == 8 && offsetof(OPSLOT, opslot_offset) == 2",
+    "offsetof(OPSLAB, opslab_slots) == 40 && offsetof(OPSLAB, opslab_head) == 8",
     "offsetof(SV, sv_flags) == 12 && offsetof(SV, sv_u) == 16",
     "offsetof(HEK, hek_len) == 4 && offsetof(HEK, hek_key) == 8",
     "offsetof(struct xpvhv_aux, xhv_name_u) == 0",

@@ -9,7 +9,7 @@ def test_frames_and_lines_are_right_and_damaged_memory_does_no_harm(interpreter)
     (stack,) = replay(interpreter, SCENES, 1, "parked", lines=True, damage=1000)
 
     assert stack.split(";") == [
-        "|<main> (scenes.pl:112)",
+        "|<main> (scenes.pl:117)",
         "main::parked (scenes.pl:66)",
         "|<sort block> (scenes.pl:66)",
         "|<eval> (<eval>:1)",

@@ -85,3 +85,7 @@ class TestPerl(InterpreterChecks):
         profile = self.record(interpreter, "plain", flags=["--lines"], seconds=0.1, rate=2999)
         run = "main::plain (scenes.pl:49);main::burn (scenes.pl:18);main::spin (scenes.pl:12)"
         assert profile.count(run) >= 200, profile
+
+    def test_a_sub_keeps_its_own_file_while_its_callee_dies(self, interpreter):
+        profile = self.record(interpreter, "unwinding", seconds=0.1, rate=2999)
+        assert profile.share("main::guarded (scenes.pl)", of="Guard::DESTROY (scenes.pl)") == 100

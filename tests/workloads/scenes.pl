@@ -100,6 +100,11 @@ sub threads_in_turn {
     'threads'->create(sub { eval "sub twin_$_[0] { burn() } twin_$_[0]()" }, $_)->join for 1 .. 6;
 }
 
+# The guard is destroyed while a statement of another file is still the current one.
+sub Guard::DESTROY { burn() }
+sub guarded { my $guard = bless [], 'Guard'; thrower() }
+sub unwinding { eval "#line 1 thrower.pl\nsub thrower { die }"; eval { guarded() } }
+
 # CPU time. It leaves out a stall of the machine, as workload.h does.
 sub cpu {
     my ($user, $system) = times;

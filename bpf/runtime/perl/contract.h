@@ -75,5 +75,12 @@ enum {
 #define PERL_OP_TYPE_MASK 0x1ff
 /* A sub's first op is this far after its package. */
 #define PERL_START_AFTER_PACKAGE 8
+/*
+ * An op lies this far into a slot, whose second 16 bits are its distance in words from the start of
+ * its slab. From 5.34 that leaves out the slab's header, which points to the first slab.
+ */
+#define PERL_OP_IN_SLOT 8
+#define PERL_SLAB_HEADER_SIZE 40
+#define PERL_SLAB_FIRST 8
 /* The key that names a source file's glob has a hash, a length and "_<" before the path. */
 #define PERL_PATH_IN_KEY 10

@@ -72,7 +72,36 @@ WALK_INLINE void perl_read_start_line(const struct runtime_call *call)
 		record->start_line = PERL_FIELD(__s32, perl->object, layout->statement_line);
 }
 
-/* The frame's word, or 0 for a sub's context that is not filled in yet. */
+/* The first of the slabs that hold the ops of one sub or file; 0 if it is not known. */
+RUNTIME_SHARED(perl_slab_of, (op), __u64 op)
+{
+	const __u64 slot = op - PERL_OP_IN_SLOT;
+	const __u64 words = (__u16)(runtime_read_word(call, slot) >> 16);
+	const __u64 header = perl_layout_of(call)->minor >= 34 ? PERL_SLAB_HEADER_SIZE : 0;
+	const __u64 first = runtime_read_word(call, slot - words * 8 - header + PERL_SLAB_FIRST);
+
+	return runtime_read_word(call, first + PERL_SLAB_FIRST) == first ? first : 0;
+}
+
+/*
+ * After `die`, `next` or `goto` has left a sub, its last statement stays current for a while. That
+ * shows in the leaf, and under what Perl itself calls meanwhile, such as a destructor.
+ */
+WALK_INLINE bool perl_statement_is_foreign(const struct runtime_call *call)
+{
+	const struct perl_state *perl = perl_state_of(call);
+	const __u64 start = perl->function.record.start_address;
+	const __u64 callee = call->walker->runtime.pending;
+	__u64 own, current;
+
+	if (perl->statement == start || (callee && !(callee & SIDE_WORD_ENTRY)))
+		return false;
+	own = perl_slab_of(call, start);
+	current = perl_slab_of(call, perl->statement);
+	return own && current && own != current;
+}
+
+/* The frame's word, or 0 for a context that is not filled in yet. */
 WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *context, __u32 kind)
 {
 	struct perl_state *perl = perl_state_of(call);
@@ -82,6 +111,12 @@ WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *c
 
 	perl->path = perl->function.record.start_line = 0;
 	if (kind != PERL_FRAME_SUB) {
+		/* A file or a string that is just starting or ending has no statement of its own.
+		 */
+		if ((kind == PERL_FRAME_FILE || kind == PERL_FRAME_EVAL) && perl->is_leaf &&
+		    perl->statement == PERL_FIELD(__u64, context, layout->context_statement) &&
+		    PERL_FIELD(__u64, context, layout->context_return))
+			return 0;
 		function_clear_text(&perl->function, FUNCTION_OWNER);
 		function_clear_text(&perl->function, FUNCTION_NAME);
 		perl->package = perl->key = 0;
@@ -104,6 +139,10 @@ WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *c
 		}
 		perl->function.record.start_address = PERL_FIELD(
 			__u64, perl->object, layout->sub_package + PERL_START_AFTER_PACKAGE);
+		if (perl_statement_is_foreign(call)) {
+			perl->path = PERL_FIELD(__u64, perl->object, layout->sub_file);
+			perl->key = perl->line = 0;
+		}
 		perl_read_sub_name(call);
 		perl_read_start_line(call);
 	}
