@@ -111,6 +111,14 @@ class TestPhp(InterpreterChecks):
             lambda frames: adjacent in ";".join(frames) and "[truncated]" not in frames), profile
         assert profile.count(adjacent) <= 5, profile
 
+    def test_a_generator_that_is_starting_is_not_taken_for_the_root(self, interpreter):
+        script = "function once() { yield; } for ($i = 0; $i < 1e7; $i++) foreach (once() as $v);"
+        profile = record("-F", 4999, "--", *php_command(interpreter, "plain"), "-r", script)
+
+        assert profile.count(lambda frames: self.functions(frames) == "<main>;once") > 100, profile
+        assert not profile.count(
+            lambda frames: self.functions(frames) == "once" and "[truncated]" not in frames)
+
     def test_lines_are_those_of_the_running_instructions(self, interpreter):
         profile = self.record(interpreter, "plain", flags=["--lines"], seconds=0.1, rate=2999)
         run = "plain (scenes.php:53);burn (scenes.php:31);spin (scenes.php:25)"

@@ -53,9 +53,11 @@ WALK_INLINE long php_frame_step(__u32 step __attribute__((unused)), const struct
 	__u64 address = php->next, word = SIDE_UNREADABLE;
 	const void *frame;
 
-	php->reached_root = !address;
-	if (!address)
+	if (!address) {
+		/* A generator is made the running frame just before it is given its caller. */
+		php->reached_root = !(php->frame.flags & PHP_ZEND_CALL_GENERATOR);
 		return 1;
+	}
 	frame = block_cache_read(&call->walker->cache, call->remote, address & ~7ULL,
 				 sizeof(php->frame));
 	if (!frame)
