@@ -33,7 +33,7 @@ def profile(python):
 
 @pytest.fixture(scope="module")
 def with_lines(python):
-    scenes = "threads", "long_function"
+    scenes = "threads", "long_function", "edited_function"
     return record("-F", FREQUENCY, "--lines", "--", python.path, "-I", SCENES, SECONDS, *scenes)
 
 
@@ -154,6 +154,18 @@ def test_a_subinterpreter_lies_under_its_caller(python, profile):
     assert_stack(profile, "<module>;subinterpreter;<module>;inside", of="inside")
 
 
+def test_a_call_between_two_subinterpreters_is_not_shown_in_reverse(python):
+    module = "_interpreters" if python.minor >= 13 else "_xxsubinterpreters"
+    script = f"""if True:
+        import {module} as interpreters
+        older, newer = interpreters.create(), interpreters.create()
+        interpreters.run_string(older, "def inner():\\n for _ in range(10_000_000): pass")
+        interpreters.run_string(newer, f"import {module} as i; i.run_string({{older}}, 'inner()')")
+    """
+    profile = record("-F", FREQUENCY, "--", python.path, "-I", "-c", script)
+    assert profile.count(EVAL) > 50 and not profile.count(calling("inner")), profile
+
+
 def line_of(text):
     lines = SCENES.read_text().splitlines()
     (number,) = [number for number, line in enumerate(lines, 1) if text in line]
@@ -175,3 +187,8 @@ def test_lines_are_those_that_run(with_lines):
 
 def test_lines_are_right_at_the_end_of_a_long_function(with_lines):
     assert with_lines.count("lengthy (lengthy.py:2002)") >= ENOUGH, with_lines
+
+
+def test_each_version_of_a_function_has_its_own_lines(with_lines):
+    for line in 2007, 2008:
+        assert with_lines.count(f"edited (edited.py:{line})") >= ENOUGH, with_lines

@@ -204,6 +204,15 @@ def long_function():
     scope["lengthy"](0)
 
 
+def edited_function():
+    """Its two versions have line tables that differ only at the end."""
+    for gap in 1, 2:
+        scope = {"burn": burn}
+        source = "def edited(x):\n" + "    x = x + 1\n" * 2000 + "\n" * (gap + 4) + "    burn()\n"
+        exec(compile(source, "edited.py", "exec"), scope)
+        scope["edited"](0)
+
+
 def system_calls():
     with open("/dev/zero", "rb", buffering=0) as zero:
         buffer = bytearray(1 << 20)

@@ -9,8 +9,6 @@
 /* Enough for the header and the text of most strings, which then take one read. */
 #define PYTHON_TEXT_GUESS 192
 #define PYTHON_PAGE_SIZE 4096
-/* How much of a line table counts towards the ID, besides its size. */
-#define PYTHON_LINES_HASHED 256
 /* Not a frame of the program's. */
 #define PYTHON_CODE_HIDDEN (SIDE_ID_MASK + 1)
 
@@ -52,23 +50,45 @@ WALK_INLINE __u64 python_read_text(const struct runtime_call *call, __u64 addres
 	       1;
 }
 
-/* Mixes in what sets one line table apart from another. A table that cannot be read is empty. */
+/* Reads a chunk of the line table into its record. Returns its size, or 0 if there is no more. */
+WALK_INLINE __u64 python_read_lines(const struct runtime_call *call, __u64 chunk)
+{
+	struct python_state *python = python_state_of(call);
+	__u64 offset = chunk * PYTHON_LINES_CHUNK, size = python->record.lines_size;
+
+	if (offset >= size)
+		return 0;
+	size = bounded_size(size - offset < PYTHON_LINES_CHUNK ? size - offset : PYTHON_LINES_CHUNK,
+			    PYTHON_LINES_CHUNK);
+	python->lines_record.offset = offset;
+	return runtime_read(call, python->lines_record.data, size, python->lines + offset) ? size
+											   : 0;
+}
+
+WALK_INLINE long python_hash_lines(__u32 chunk, const struct runtime_call *call)
+{
+	struct python_state *python = python_state_of(call);
+	const __u64 size = python_read_lines(call, chunk);
+
+	python->lines_hash =
+		runtime_hash((void *)python->lines_record.data, size, python->lines_hash);
+	return size < PYTHON_LINES_CHUNK;
+}
+RUNTIME_LOOP_BODY(python_hash_lines)
+
+/* Mixes in all of the line table, since two versions of a function may differ only near its end. */
 RUNTIME_SHARED(python_hash_for_lines, (hash), __u64 hash)
 {
 	struct python_state *python = python_state_of(call);
 	const struct python_layout *layout = python_layout_of(call);
 	__u64 table = PYTHON_FIELD(__u64, python->object, layout->code_lines);
-	__u32 size = runtime_read_word(call, table + layout->bytes_size);
-	__u64 hashed = size < PYTHON_LINES_HASHED ? size : PYTHON_LINES_HASHED;
 
 	python->code_copies = PYTHON_FIELD(__u64, python->object, layout->code_copies);
 	python->lines = table + layout->bytes_data;
-	if (hashed && !runtime_read(call, python->lines_record.data,
-				    bounded_size(hashed, PYTHON_LINES_HASHED), python->lines))
-		hashed = 0;
-	python->record.lines_size = size;
-	hash = hash_mix(hash + layout->minor, size);
-	return runtime_hash((void *)python->lines_record.data, hashed, hash);
+	python->record.lines_size = runtime_read_word(call, table + layout->bytes_size);
+	python->lines_hash = hash_mix(hash + layout->minor, python->record.lines_size);
+	runtime_loop(PYTHON_LINES_SIZE / PYTHON_LINES_CHUNK, python_hash_lines, call);
+	return python->lines_hash;
 }
 
 /* Stops early at memory that cannot be read; the code's record tells how much is missing. */
@@ -76,16 +96,11 @@ WALK_INLINE long python_send_lines(__u32 chunk, const struct runtime_call *call)
 {
 	struct python_state *python = python_state_of(call);
 	struct python_lines_record *record = &python->lines_record;
-	__u64 offset = (__u64)chunk * PYTHON_LINES_CHUNK, size = python->record.lines_size;
+	const __u64 size = python_read_lines(call, chunk);
 
-	if (offset >= size)
-		return 1;
-	size = bounded_size(size - offset < PYTHON_LINES_CHUNK ? size - offset : PYTHON_LINES_CHUNK,
-			    PYTHON_LINES_CHUNK);
-	if (!runtime_read(call, record->data, size, python->lines + offset))
+	if (!size)
 		return 1;
 	record->header.kind = PYTHON_RECORD_LINES;
-	record->offset = offset;
 	python->ring_full = !runtime_send(call, &record->header, python->record.header.id,
 					  offsetof(struct python_lines_record, data) + size);
 	return python->ring_full != 0;

@@ -25,6 +25,7 @@ struct python_state {
 	__u64 file_hash;
 
 	__u64 lines; /* the address of the table's bytes */
+	__u64 lines_hash;
 	__u64 ring_full;
 	struct python_lines_record lines_record;
 	struct python_code_record record;

@@ -54,7 +54,7 @@ WALK_INLINE __u64 python_frame_of(const struct runtime_call *call, __u64 state)
 
 /*
  * Tries one state, or moves on to the next interpreter. A thread that is in a subinterpreter has
- * frames in two states, and the newer interpreter comes first.
+ * frames in two states. The main interpreter is last in the list, and is taken for the caller.
  */
 WALK_INLINE long python_search_step(__u32 step, const struct runtime_call *call)
 {
@@ -80,6 +80,9 @@ WALK_INLINE long python_search_step(__u32 step, const struct runtime_call *call)
 	}
 	if (python->frame) {
 		python->outer_frame = frame;
+		/* Between two subinterpreters, nothing tells which has called the other. */
+		if (python->interpreter)
+			python->frame = 0;
 		return 1;
 	}
 	python->frame = frame;
