@@ -100,7 +100,8 @@ static void watch_free_lists(struct jvm_reader *reader, const struct hotspot_str
  *
  * In a stripped libjvm, counts must do that also change when nothing is freed.
  */
-enum attach_result hotspot_watch_freeing(struct jvm_reader *reader, struct hotspot_structs *structs,
+enum attach_result hotspot_watch_freeing(struct jvm_reader *reader,
+					 const struct hotspot_structs *structs,
 					 struct runtime_attachment *attachment)
 {
 	const uint64_t exact =
@@ -111,8 +112,7 @@ enum attach_result hotspot_watch_freeing(struct jvm_reader *reader, struct hotsp
 
 	*watch = (struct reuse_watch){ 0 };
 	/* Only a collection unloads classes. Most unload none, so that count is second best. */
-	structs->unloadings = counters.unloaded_classes ?: collections;
-	reuse_watch_need(watch, structs->unloadings, 0);
+	reuse_watch_need(watch, counters.unloaded_classes ?: collections, 0);
 	if (exact) {
 		reuse_watch_need(watch, attachment->bias + exact, structs->major < 21 ? 1 : 2);
 	} else if (structs->major >= 21) {

@@ -4,8 +4,9 @@
 #include "runtime/hotspot/vmstructs.h"
 
 /*
- * Sets the attachment's `reuse`, with its first reading, and `structs->unloadings`. The answer is
- * "not yet" while the JVM has yet to make a count that is needed.
+ * Sets the attachment's `reuse`, with its first reading. The answer is "not yet" while the JVM has
+ * yet to make a count that is needed.
  */
-enum attach_result hotspot_watch_freeing(struct jvm_reader *reader, struct hotspot_structs *structs,
+enum attach_result hotspot_watch_freeing(struct jvm_reader *reader,
+					 const struct hotspot_structs *structs,
 					 struct runtime_attachment *attachment);

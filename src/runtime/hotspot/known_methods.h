@@ -3,9 +3,8 @@
  * and each new place in compiled code needs those of all the methods inlined there.
  *
  * A method's address can go to another once its class is unloaded or redefined. Compiled code keeps
- * alive the methods that it names, so an entry holds for as long as the code that it was last seen
- * in. But freed code looks alive for a moment while new code is being put in its place, and a wrong
- * name would then stick. So all entries are also dropped whenever a class is unloaded.
+ * alive the methods that it names, so an entry serves only the code that it was read for. Other
+ * code cannot vouch for it, since freed code looks alive while new code is being put in its place.
  */
 #pragma once
 
@@ -15,17 +14,13 @@
 #include "runtime/hotspot/vmstructs.h"
 
 struct known_methods {
-	struct table by_address;
+	struct table entries;
 	struct intern names;
 	size_t bytes;
-	uint32_t unloadings; /* the JVM's count, as last read */
 };
 
 void known_methods_init(struct known_methods *known);
 void known_methods_deinit(struct known_methods *known);
-
-/* Call it before the names of each record. The count rises before the JVM frees a class. */
-void known_methods_note_unloadings(struct known_methods *known, uint32_t count);
 
 /*
  * Writes the name of a method that the compiled code of `record` names, as hotspot_write_name()

@@ -72,10 +72,6 @@ static bool learn_compiled(struct lesson *lesson)
 	size_t count =
 		hotspot_read_scopes(&lesson->reader, lesson->structs, lesson->record, scopes);
 
-	if (!(lesson->record->header.kind & HOTSPOT_WANTS_LINES))
-		known_methods_note_unloadings(
-			lesson->known,
-			jvm_read_uint(&lesson->reader, lesson->structs->unloadings, 4));
 	for (size_t i = count; i--;) {
 		if (!write_scope(lesson, &scopes[i]))
 			return false;

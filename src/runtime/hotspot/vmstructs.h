@@ -22,7 +22,6 @@ struct hotspot_structs {
 	uint64_t later_stub; /* on Java 8: one that is generated after the interpreter */
 	uint64_t counters, counters_end;
 	uint64_t object_heap;
-	uint64_t unloadings; /* a count that rises before any class is freed; see freeing.h */
 
 	uint16_t collections;
 	uint16_t array_length, array_items;
