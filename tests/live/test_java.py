@@ -311,3 +311,14 @@ def test_jvm_attach_leaves_alone_a_jvm_that_is_read(processes):
 
     assert folded.share(is_steady, of=in_main_thread) >= 99, folded
     assert not Path(f"/tmp/.java_pid{jvm.pid}").exists()
+
+
+@each_java
+@pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-XX:TieredStopAtLevel=1"])
+def test_a_stub_for_virtual_calls_has_all_its_callers(java, flag):
+    folded = profile("--", *command(java, flag, not_inlined("Dispatch::*"), "Dispatch", 1))
+
+    def in_stub(stack):
+        return methods(stack, "Dispatch.measured") and "vtable chunks_[j]" in stack
+
+    assert folded.share("Dispatch.inner_[j];vtable chunks_[j]", of=in_stub) > 95, folded

@@ -328,6 +328,13 @@ WALK_INLINE long hotspot_try_slot(__u32 index, const struct runtime_call *call)
 }
 RUNTIME_LOOP_BODY(hotspot_try_slot)
 
+/* An older frame that was called through such a stub would pass for the stub's own. */
+WALK_INLINE bool hotspot_is_dispatcher(__u64 name)
+{
+	return name == HOTSPOT_VTABLE_NAME || name == HOTSPOT_ADAPTER_NAME ||
+	       name == HOTSPOT_INLINE_CACHE_NAME;
+}
+
 /*
  * Unless the stub has set rbp, that may still point at some older frame. So it needs evidence: a
  * call into this stub, or any call if rbp is the very top of the stack. The stub for `%` is reached
@@ -341,7 +348,7 @@ WALK_INLINE __u64 hotspot_try_stub_fp(const struct runtime_call *call)
 	__u64 in_call_stub =
 		state->pc + HOTSPOT_CALL_STUB_BEFORE - hotspot_process_of(call)->call_stub_return;
 
-	if (size >= HOTSPOT_LARGEST_STUB_FRAME)
+	if (size >= HOTSPOT_LARGEST_STUB_FRAME || hotspot_is_dispatcher(state->blob.name))
 		return false;
 	if (in_call_stub < HOTSPOT_CALL_STUB_SIZE ||
 	    runtime_part(hotspot_judge_return, call, state->fp + 8) >= enough ||

@@ -54,6 +54,8 @@ static const struct hotspot_pattern {
 	{ { "\xc3" }, 0, HOTSPOT_BARE },
 	{ { "\x48\x83\xc4\0\x5d" }, 5, HOTSPOT_BARE },
 	{ { "\x48\x81\xc4\0\0\0\0\x5d" }, 8, HOTSPOT_BARE },
+	/* A stub that has resolved a call: pop rbp; jmp rax */
+	{ { "\x5d\xff\xe0" }, 1, HOTSPOT_BARE },
 	/* A stub that passes an exception on: pop rbp; pop rdx; jmp handler */
 	{ { "\x5d\x5a" }, 1, HOTSPOT_BARE },
 	{ { "\x5d\x5a\x41\xff" }, 2, HOTSPOT_ADRIFT },
