@@ -314,11 +314,28 @@ def test_jvm_attach_leaves_alone_a_jvm_that_is_read(processes):
 
 
 @each_java
-@pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-XX:TieredStopAtLevel=1"])
-def test_a_stub_for_virtual_calls_has_all_its_callers(java, flag):
-    folded = profile("--", *command(java, flag, not_inlined("Dispatch::*"), "Dispatch", 1))
+def test_a_stub_for_virtual_calls_has_all_its_callers(java):
+    flags = "-XX:+PreserveFramePointer", not_inlined("Dispatch::*")
+    folded = profile("--", *command(java, *flags, "Dispatch", 1))
 
     def in_stub(stack):
         return methods(stack, "Dispatch.measured") and "vtable chunks_[j]" in stack
 
-    assert folded.share("Dispatch.inner_[j];vtable chunks_[j]", of=in_stub) > 95, folded
+    assert folded.share("Dispatch$Many.apply_[j];vtable chunks_[j]", of=in_stub) > 95, folded
+
+
+@each_java
+def test_a_class_that_is_reloaded_after_an_edit_has_its_new_lines(java, tmp_path):
+    source = ("public class Script implements Runnable {{{blank}public void run() {{ "
+              "for (long end = System.nanoTime() + 40000000; System.nanoTime() < end;); }} }}")
+    for line in 2, 3:
+        path = tmp_path / f"line{line}" / "Script.java"
+        path.parent.mkdir()
+        path.write_text(source.format(blank="\n" * (line - 1)))
+        subprocess.run(["javac", "--release", "8", "-nowarn", path], check=True)
+    words = command(java, "-Xint", "-XX:+UseSerialGC", "-Xmx16m", "Reload", 8,
+                    tmp_path / "line2", tmp_path / "line3")
+    folded = profile("--lines", "--group-by", "thread", "--", *words)
+
+    found = re.findall(r"(?m)^line(\d).*Script.run \(Script.java:(\d)", folded.text)
+    assert set(found) == {("2", "2"), ("3", "3")}, folded

@@ -42,6 +42,11 @@ struct hotspot_layout {
 	__u16 method_const;
 	__u16 const_pool;
 	__u16 const_name_index;
+	__u16 const_size; /* its bytecodes follow, and then its table of lines */
+	__u16 const_code_size;
+	__u16 const_words; /* its whole size */
+	__u16 source_index;
+	__u16 source_is_in_pool; /* true from 17; before, that index is in the class */
 	__u16 pool_holder;
 	__u16 pool_size; /* its slots follow */
 	__u16 class_name;

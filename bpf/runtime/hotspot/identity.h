@@ -21,6 +21,34 @@ WALK_INLINE __u64 hotspot_hash_symbol(const struct runtime_call *call, __u64 sym
 RUNTIME_PART_OF_WORD(hotspot_hash_symbol)
 
 /*
+ * A class that is loaded again after an edit may differ only in its lines, or its file's name. So
+ * this mixes in that name, and what follows a ConstMethod's bytecodes. False if not in memory.
+ */
+WALK_INLINE __u64 hotspot_hash_for_lines(const struct runtime_call *call, __u64 constant)
+{
+	struct hotspot_state *state = hotspot_state_of(call);
+	const struct hotspot_layout *layout = hotspot_layout_of(call);
+	__u64 pool = hotspot_read_word(call, constant + layout->const_pool);
+	__u64 owner = layout->source_is_in_pool
+			      ? pool
+			      : hotspot_read_word(call, pool + layout->pool_holder);
+	__u64 index = (__u16)hotspot_read_word(call, owner + layout->source_index);
+	__u64 start = layout->const_size +
+		      (__u16)hotspot_read_word(call, constant + layout->const_code_size);
+	__u64 size = (__u32)hotspot_read_word(call, constant + layout->const_words) * 8ULL - start;
+
+	size = size < RUNTIME_HASH_SIZE ? size : RUNTIME_HASH_SIZE;
+	if (size && !runtime_read(call, &state->text, bounded_size(size, RUNTIME_HASH_SIZE),
+				  constant + start))
+		return false;
+	state->record.check = runtime_hash(&state->text, size, state->record.check) | 1;
+	return !index ||
+	       runtime_part(hotspot_hash_symbol, call,
+			    hotspot_read_word(call, pool + layout->pool_size + index * 8) & ~1ULL);
+}
+RUNTIME_PART_OF_WORD(hotspot_hash_for_lines)
+
+/*
  * When a class is unloaded, another's methods can take the very same addresses. So a Method is
  * known by its names too. If they are not in memory the fingerprint is 0; user space then reads
  * them, which brings them in for the next sample.
@@ -38,7 +66,8 @@ WALK_INLINE void hotspot_fingerprint(const struct runtime_call *call, __u64 meth
 	state->record.check = 0;
 	if (!runtime_part(hotspot_hash_symbol, call, name) ||
 	    !runtime_part(hotspot_hash_symbol, call,
-			  hotspot_read_word(call, holder + layout->class_name)))
+			  hotspot_read_word(call, holder + layout->class_name)) ||
+	    (runtime_config(call)->lines && !runtime_part(hotspot_hash_for_lines, call, constant)))
 		state->record.check = 0;
 }
 

@@ -68,11 +68,12 @@ bool hotspot_read_method(struct jvm_reader *reader, const struct hotspot_structs
 	const struct hotspot_layout *layout = &structs->walker;
 	uint64_t constant = jvm_read_word(reader, address + layout->method_const);
 	uint8_t bytes[HOTSPOT_BLOB_SIZE];
-	const struct cursor fields = cursor_over(bytes, structs->const_size);
+	const struct cursor fields = cursor_over(bytes, layout->const_size);
 
 	jvm_read(reader, constant, bytes, fields.size);
 	method->bytecodes = constant + fields.size;
-	method->bytecode_size = field(fields, structs->const_code_size, 2);
+	method->bytecode_size = field(fields, layout->const_code_size, 2);
+	method->end = constant + field(fields, layout->const_words, 4) * 8;
 	method->has_lines = field(fields, structs->const_flags, 1) & HAS_LINES_FLAG;
 	method->pool = field(fields, layout->const_pool, 8);
 	method->holder = jvm_read_word(reader, method->pool + layout->pool_holder);
@@ -92,9 +93,33 @@ static uint64_t hash_name(const struct writer *name, uint64_t hash)
 	return runtime_hash(&text, size, hash + name->len) | 1;
 }
 
-uint64_t hotspot_method_fingerprint(const struct hotspot_method *method)
+static void read_source(struct jvm_reader *reader, const struct hotspot_layout *layout,
+			const struct hotspot_method *method, struct writer *file)
 {
-	return hash_name(&method->class_name, hash_name(&method->name, 0));
+	uint64_t owner = layout->source_is_in_pool ? method->pool : method->holder;
+	uint64_t index = jvm_read_uint(reader, owner + layout->source_index, 2);
+
+	if (index)
+		read_pool_symbol(reader, layout, method->pool, index, file);
+}
+
+uint64_t hotspot_method_fingerprint(struct jvm_reader *reader,
+				    const struct hotspot_structs *structs,
+				    const struct hotspot_method *method, bool with_lines)
+{
+	const uint64_t tables = method->bytecodes + method->bytecode_size;
+	const size_t size = MIN(method->end - tables, RUNTIME_HASH_SIZE);
+	uint64_t hash = hash_name(&method->class_name, hash_name(&method->name, 0));
+	AUTO(writer_deinit) struct writer file = { 0 };
+	struct runtime_text text = { 0 };
+
+	if (!with_lines)
+		return hash;
+	if (size)
+		jvm_read(reader, tables, &text, size);
+	hash = runtime_hash(&text, size, hash) | 1;
+	read_source(reader, &structs->walker, method, &file);
+	return file.len ? hash_name(&file, hash) : hash;
 }
 
 /* The ten bits of one half of a surrogate pair, if that is what the bytes begin with; else -1. */
@@ -146,12 +171,9 @@ void hotspot_write_source(struct writer *out, struct jvm_reader *reader,
 			  const struct hotspot_structs *structs,
 			  const struct hotspot_method *method)
 {
-	uint64_t owner = structs->major >= 17 ? method->pool : method->holder;
-	uint64_t index = jvm_read_uint(reader, owner + structs->source_index, 2);
 	AUTO(writer_deinit) struct writer file = { 0 };
 
-	if (index)
-		read_pool_symbol(reader, &structs->walker, method->pool, index, &file);
+	read_source(reader, &structs->walker, method, &file);
 	write_text(out, file.data, file.len);
 }
 

@@ -6,6 +6,7 @@
 
 struct hotspot_method {
 	uint64_t bytecodes; /* their address */
+	uint64_t end;	    /* of the tables that follow them */
 	uint32_t bytecode_size;
 	bool has_lines;
 	uint64_t pool, holder;
@@ -20,7 +21,9 @@ bool hotspot_read_method(struct jvm_reader *reader, const struct hotspot_structs
 			 uint64_t address, struct hotspot_method *method);
 
 /* What hotspot_fingerprint() gives in the walker. */
-uint64_t hotspot_method_fingerprint(const struct hotspot_method *method);
+uint64_t hotspot_method_fingerprint(struct jvm_reader *reader,
+				    const struct hotspot_structs *structs,
+				    const struct hotspot_method *method, bool with_lines);
 
 /* Writes `java.util.Map$Entry.getKey`, without the parts that differ from run to run. */
 void hotspot_write_name(struct writer *out, const struct hotspot_method *method);

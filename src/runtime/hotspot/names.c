@@ -85,7 +85,9 @@ static bool learn_interpreted(struct lesson *lesson)
 	AUTO(hotspot_method_deinit) struct hotspot_method method = { 0 };
 
 	if (!hotspot_read_method(&lesson->reader, lesson->structs, record->address, &method) ||
-	    (record->check && record->check != hotspot_method_fingerprint(&method)))
+	    (record->check && record->check != hotspot_method_fingerprint(
+						       &lesson->reader, lesson->structs, &method,
+						       record->header.kind & HOTSPOT_WANTS_LINES)))
 		return false;
 	write_frame(lesson, &method, record->position - method.bytecodes);
 	return true;

@@ -92,14 +92,15 @@ static const struct wanted wanted[] = {
 	ALL(walker.method_const, "Method", "_constMethod"),
 	ALL(walker.const_pool, "ConstMethod", "_constants"),
 	ALL(walker.const_name_index, "ConstMethod", "_name_index"),
-	ALL(const_size, "ConstMethod", NULL),
-	ALL(const_code_size, "ConstMethod", "_code_size"),
+	ALL(walker.const_size, "ConstMethod", NULL),
+	ALL(walker.const_code_size, "ConstMethod", "_code_size"),
+	ALL(walker.const_words, "ConstMethod", "_constMethod_size"),
 	IN(8, 17, const_flags, "ConstMethod", "_flags"),
 	IN(21, 25, const_flags, "ConstMethod", "_flags._flags"),
 	ALL(walker.pool_holder, "ConstantPool", "_pool_holder"),
 	ALL(walker.pool_size, "ConstantPool", NULL),
-	IN(8, 11, source_index, "InstanceKlass", "_source_file_name_index"),
-	IN(17, 25, source_index, "ConstantPool", "_source_file_name_index"),
+	IN(8, 11, walker.source_index, "InstanceKlass", "_source_file_name_index"),
+	IN(17, 25, walker.source_index, "ConstantPool", "_source_file_name_index"),
 	ALL(walker.class_name, "Klass", "_name"),
 	ALL(walker.symbol_length, "Symbol", "_length"),
 	ALL(walker.symbol_text, "Symbol", "_body"),
@@ -219,6 +220,7 @@ bool hotspot_read_structs(struct jvm_reader *reader, const struct hotspot_build 
 	scan->structs = structs;
 	*structs = (struct hotspot_structs){ .major = build->major };
 	structs->walker.blob_has_pointers = build->major >= 11 && build->major <= 21;
+	structs->walker.source_is_in_pool = build->major >= 17;
 	scan_fields(scan, build);
 	scan_types(scan, build);
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {

@@ -37,8 +37,7 @@ struct hotspot_structs {
 	uint16_t row_scope;
 	uint16_t blob_maps, map_count; /* of the references in a frame, one for each safepoint */
 
-	uint16_t const_size, const_flags, const_code_size;
-	uint16_t source_index; /* in the class up to 11, and later in its constant pool */
+	uint16_t const_flags;
 };
 
 /* False if a table cannot be read yet, or lacks something. It then fills what it found. */
