@@ -209,3 +209,14 @@ def test_a_worker_that_takes_anothers_pages_does_not_take_its_names(node, unwind
         named |= numbers
 
     assert len(named) > 5, profile
+
+
+def test_a_built_in_that_moves_its_return_address_keeps_its_inlined_caller(node):
+    profile = node.record("bound", seconds=1)
+
+    def in_built_in(frames):
+        """A stripped Node has no name for it."""
+        is_javascript = [frame.endswith(("_[j]", "_[i]")) for frame in frames[-2:]]
+        return under("bound")(frames) and is_javascript == [True, False]
+
+    assert profile.share(exactly("bound;viaBound"), of=in_built_in) >= 95, profile

@@ -267,7 +267,20 @@ function parked(now = true) {
   beforePark(now); // calls beforePark
 }
 
-const repeated = { steady, calls, builtins, throughCpp, regexp, wasm, names, churn, twins, tinyTwins };
+// There are too many targets to inline, so a built-in moves the return address to add an argument.
+const boundTargets = [0, 1, 2, 3].map((n) => new Function("a", `return a + ${n}`).bind(null, n));
+
+function viaBound(i) {
+  return boundTargets[i & 3]();
+}
+
+function bound() {
+  for (let i = 0; i < 100000; i++) viaBound(i);
+}
+
+const repeated = {
+  steady, calls, builtins, throughCpp, regexp, wasm, names, churn, twins, tinyTwins, bound,
+};
 const once = { awaits, deoptimized, maglevLoop, nap, reads, parked, optimizeAndPark };
 const [seconds, ...scenes] = isMainThread ? process.argv.slice(2) : workerData.words;
 

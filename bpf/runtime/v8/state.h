@@ -20,6 +20,7 @@ struct v8_state {
 	struct v8_site_record site;
 	struct v8_code_window code;
 	__u64 stack_top[2];
+	__u64 moved_return;
 	__u64 script;
 	__u8 shared[V8_SHARED_SIZE + sizeof(__u64)];
 };

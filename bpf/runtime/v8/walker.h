@@ -5,11 +5,11 @@
  *
  * Only the leaf may lack a frame. Bytecode handlers and inline caches run on their caller's, so
  * they take two steps: one shows the built-in by its address, and the next shows the caller.
- * wasm.h has the leaves of WebAssembly.
+ * call.h finds where that caller stands, and wasm.h has the leaves of WebAssembly.
  */
 #pragma once
 
-#include "runtime/v8/state.h"
+#include "runtime/v8/call.h"
 #include "runtime/v8/wasm.h"
 
 #ifdef __bpf__
@@ -105,45 +105,6 @@ WALK_INLINE bool v8_is_built_in_with_own_context(const struct runtime_call *call
 
 	return V8_SHARED_FIELD(__u32, v8, layout->shared_literal_id) == V8_NO_LITERAL &&
 	       runtime_read_word(call, shared + sizeof(shared)) == v8->frame.context_or_type;
-}
-
-WALK_INLINE void v8_read_place(const struct runtime_call *call, struct v8_place *place,
-			       __u64 address)
-{
-	struct v8_state *v8 = v8_state_of(call);
-
-	runtime_read(call, &v8->code, sizeof(v8->code), v8_code_window_start(address));
-	place->address = address;
-	place->check = v8_code_check(&v8->code);
-}
-
-/* Whether these eight bytes of x86-64 code end in one of the forms of call that V8 emits. */
-WALK_INLINE bool v8_ends_in_call(__u64 code)
-{
-	return (__u8)(code >> 24) == 0xe8 || (__u8)(code >> 48) == 0xff ||
-	       (__u8)(code >> 40) == 0xff || (__u8)(code >> 16) == 0xff;
-}
-
-/* Where the leaf would return to if it had no frame. User space decides whether that is so. */
-WALK_INLINE void v8_guess_call(const struct runtime_call *call, __u64 fp, bool in_builtin)
-{
-	const struct walk *walk = &call->walker->walk;
-	const __u64 builtins = v8_layout_of(call)->builtins_size;
-	struct v8_state *v8 = v8_state_of(call);
-	__u64 address = walk->registers.general[UNWIND_ARM64_LR] & walk->code_mask;
-
-	if (!WALK_ARM64) {
-		if (!walk_read(runtime_stack(call), walk->sp, v8->stack_top, sizeof(v8->stack_top)))
-			return;
-		/* A prologue pushes the frame pointer one instruction before it changes it. */
-		address = v8->stack_top[0] == fp ? v8->stack_top[1] : v8->stack_top[0];
-	}
-	/* A handler returns to the interpreter, whose frame says where it is. */
-	if (in_builtin && address - walk->registers.pc + builtins < 2 * builtins)
-		return;
-	v8_read_place(call, &v8->site.call, address - 1);
-	if (!WALK_ARM64 && !v8_ends_in_call(v8->code.before[1]))
-		v8->site.call = (struct v8_place){ 0 };
 }
 
 /* A handler saves its place in the frame only when it makes a call. */
@@ -250,6 +211,11 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 	if (!walk_read(runtime_stack(call), fp - offsetof(struct v8_frame, caller_fp), frame,
 		       sizeof(*frame)))
 		return UNWIND_UNREADABLE;
+
+	/* The deoptimizer calls C++ once it has dropped a frame, and what is left points to itself.
+	 */
+	if (frame->caller_fp == fp)
+		return UNWIND_BAD_FRAME;
 
 	/* In a prologue or an epilogue, what lies below the stack pointer is left over. */
 	filled = fp - walk->sp;
