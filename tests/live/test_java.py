@@ -339,3 +339,11 @@ def test_a_class_that_is_reloaded_after_an_edit_has_its_new_lines(java, tmp_path
 
     found = re.findall(r"(?m)^line(\d).*Script.run \(Script.java:(\d)", folded.text)
     assert set(found) == {("2", "2"), ("3", "3")}, folded
+
+
+@each_java
+def test_a_method_handles_intrinsic_is_named_under_lines(java):
+    folded = profile("--lines", "--", *command(java, "Handles"))
+
+    assert folded.count(lambda stack: "MethodHandle.invokeBasic" in stack[-1]) > 0, folded
+    assert folded.share(lambda stack: "[unknown]" in stack[-1]) < 2, folded

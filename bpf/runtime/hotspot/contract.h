@@ -48,6 +48,7 @@ struct hotspot_layout {
 	__u16 source_index;
 	__u16 source_is_in_pool; /* true from 17; before, that index is in the class */
 	__u16 pool_holder;
+	__u16 pool_length;
 	__u16 pool_size; /* its slots follow */
 	__u16 class_name;
 	__u16 symbol_length;

@@ -42,7 +42,7 @@ WALK_INLINE __u64 hotspot_hash_for_lines(const struct runtime_call *call, __u64 
 				  constant + start))
 		return false;
 	state->record.check = runtime_hash(&state->text, size, state->record.check) | 1;
-	return !index ||
+	return !index || index >= (__u32)hotspot_read_word(call, pool + layout->pool_length) ||
 	       runtime_part(hotspot_hash_symbol, call,
 			    hotspot_read_word(call, pool + layout->pool_size + index * 8) & ~1ULL);
 }

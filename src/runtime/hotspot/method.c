@@ -99,7 +99,8 @@ static void read_source(struct jvm_reader *reader, const struct hotspot_layout *
 	uint64_t owner = layout->source_is_in_pool ? method->pool : method->holder;
 	uint64_t index = jvm_read_uint(reader, owner + layout->source_index, 2);
 
-	if (index)
+	/* A method handle's intrinsic has a tiny pool of its own, which lacks that entry. */
+	if (index && index < jvm_read_uint(reader, method->pool + layout->pool_length, 4))
 		read_pool_symbol(reader, layout, method->pool, index, file);
 }
 

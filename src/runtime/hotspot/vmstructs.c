@@ -98,6 +98,7 @@ static const struct wanted wanted[] = {
 	IN(8, 17, const_flags, "ConstMethod", "_flags"),
 	IN(21, 25, const_flags, "ConstMethod", "_flags._flags"),
 	ALL(walker.pool_holder, "ConstantPool", "_pool_holder"),
+	ALL(walker.pool_length, "ConstantPool", "_length"),
 	ALL(walker.pool_size, "ConstantPool", NULL),
 	IN(8, 11, walker.source_index, "InstanceKlass", "_source_file_name_index"),
 	IN(17, 25, walker.source_index, "ConstantPool", "_source_file_name_index"),
