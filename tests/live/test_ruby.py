@@ -24,6 +24,7 @@ CALLEES = {
     "of_module": "Shapes::Named.catalog",
     "accented": f"{GRID}#café",
     "aliased": f"Shapes::Tile#café;{GRID}#café",
+    "copied_class": "Shapes::Copy#café",
     "aliased_mixin": "Shapes::Named#describe",
     "nested_blocks": f"{GRID}#cells;Array#index;block in {GRID}#cells;"
                      f"Array#index;block (2 levels) in {GRID}#cells",
@@ -55,9 +56,10 @@ class TestRuby(InterpreterChecks):
         return [*ruby_command(interpreter), self.scenes, seconds, *scenes]
 
     def functions(self, frames):
-        """A method that is written in C has no file."""
-        return super().functions([f"{frame} ()" if re.fullmatch(r"[A-Z][\w:]*[#.]\S+", frame)
-                                  else frame for frame in frames])
+        """A method that is written in C has no file. A native name may have a compiler's suffix."""
+        c_method = re.compile(r"[A-Z][\w:]*[#.](?!cold)[^\s.]+")
+        return super().functions([f"{frame} ()" if c_method.fullmatch(frame) else frame
+                                  for frame in frames])
 
     def test_no_runtime_leaves_the_eval_loop(self, interpreter):
         """From 3.3, a stripped build has no name for it."""

@@ -59,6 +59,8 @@ module Shapes
     def café = old_café
   end
 
+  Copy = Grid.dup
+
   # It has another instance variable before it gets its name.
   Late = Class.new { @title = "Wrong".freeze; def run = burn }
 end
@@ -98,6 +100,7 @@ def of_module = Shapes::Named.catalog
 def accented = GRID.café
 def aliased = Shapes::Tile.allocate.café
 def aliased_mixin = Shapes::Tile.allocate.old_describe
+def copied_class = Shapes::Copy.allocate.café
 def nested_blocks = GRID.cells
 def after_match = GRID.matched
 def escaped_block = GRID.escaped.call

@@ -20,6 +20,9 @@ struct ruby_table_entry {
 	__u64 hash, id, value;
 };
 
+/* A deleted entry keeps its ID and its value, as does the original's name in a class's `dup`. */
+#define RUBY_31_DELETED_HASH (~0ULL)
+
 /* Starts a search of the variables of the class in `object`. */
 WALK_INLINE void ruby_open_variables(const struct runtime_call *call)
 {
@@ -132,7 +135,7 @@ WALK_INLINE void ruby_search_variables(const struct runtime_call *call)
 			return;
 		}
 		ruby->cursor += sizeof(*entry);
-		if (entry->id != ruby->wanted_id)
+		if (entry->id != ruby->wanted_id || entry->hash == RUBY_31_DELETED_HASH)
 			return;
 		value = entry->value;
 	}
