@@ -17,9 +17,11 @@ enum splice_role python_role(const struct native_frame *frame)
 	if (eval_loop_holds(&loop, frame))
 		return ROLE_EVAL;
 	/*
-	 * An instruction's handler in a tail-calling interpreter. The loop's frame is its caller.
+	 * An instruction's handler in a tail-calling interpreter, or from 3.15 the way into the
+	 * JIT's code. The loop's frame is its caller.
 	 */
-	if (frame->function && text_starts_with(frame->function, "_TAIL_CALL_"))
+	if (frame->function && (text_starts_with(frame->function, "_TAIL_CALL_") ||
+				strcmp(frame->function, "_PyJIT_Entry") == 0))
 		return ROLE_HANDLER;
 	return text_starts_with(text_basename(binary_path(frame->binary)), "_greenlet.")
 		       ? ROLE_COROUTINE
