@@ -111,8 +111,7 @@ WALK_INLINE __u64 perl_frame_word(const struct runtime_call *call, const void *c
 
 	perl->path = perl->function.record.start_line = 0;
 	if (kind != PERL_FRAME_SUB) {
-		/* A file or a string that is just starting or ending has no statement of its own.
-		 */
+		/* As a file or a string starts or ends, it has no statement of its own. */
 		if ((kind == PERL_FRAME_FILE || kind == PERL_FRAME_EVAL) && perl->is_leaf &&
 		    perl->statement == PERL_FIELD(__u64, context, layout->context_statement) &&
 		    PERL_FIELD(__u64, context, layout->context_return))
