@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.jvms import (CALLS_FLAGS, JAVAS, STEADY, calls_chain, check_flushed_code, command,
-                          each_java, each_way_of_calling, in_main_thread, is_impossible, is_steady,
-                          is_whole, line_of, major, methods, not_inlined)
+                          compile_java, each_java, each_way_of_calling, in_main_thread,
+                          is_impossible, is_steady, is_whole, line_of, major, methods, not_inlined)
 from support.product import Folded, bpfflame, record
 from support.pythons import start_script
 from support.scenes import start_profiler
@@ -332,7 +332,7 @@ def test_a_class_that_is_reloaded_after_an_edit_has_its_new_lines(java, tmp_path
         path = tmp_path / f"line{line}" / "Script.java"
         path.parent.mkdir()
         path.write_text(source.format(blank="\n" * (line - 1)))
-        subprocess.run(["javac", "--release", "8", "-nowarn", path], check=True)
+        compile_java(path.parent, path)
     words = command(java, "-Xint", "-XX:+UseSerialGC", "-Xmx16m", "Reload", 8,
                     tmp_path / "line2", tmp_path / "line3")
     folded = profile("--lines", "--group-by", "thread", "--", *words)

@@ -23,14 +23,18 @@ WORKLOADS = SOURCES / "java"
 each_java = pytest.mark.parametrize("java", JAVAS)
 
 
+def compile_java(folder, *sources):
+    subprocess.run([need_program("javac"), "--release", "8", "-nowarn", "-d", folder, *sources],
+                   check=True, capture_output=True)
+
+
 @functools.cache
 def classes():
     """The folder of the workloads' classes, which every version can run."""
     folder = Path(tempfile.mkdtemp(prefix="classes-"))
     folder.chmod(0o755)
     atexit.register(shutil.rmtree, folder)
-    subprocess.run([need_program("javac"), "--release", "8", "-nowarn", "-d", folder,
-                    *WORKLOADS.glob("*.java")], check=True, capture_output=True)
+    compile_java(folder, *WORKLOADS.glob("*.java"))
     return folder
 
 
