@@ -212,8 +212,7 @@ WALK_INLINE enum unwind_outcome v8_step(const struct runtime_call *call)
 		       sizeof(*frame)))
 		return UNWIND_UNREADABLE;
 
-	/* The deoptimizer calls C++ once it has dropped a frame, and what is left points to itself.
-	 */
+	/* A frame that the deoptimizer has dropped may point to itself. */
 	if (frame->caller_fp == fp)
 		return UNWIND_BAD_FRAME;
 
