@@ -21,6 +21,18 @@ struct runtime_call {
 	(!bpf_ringbuf_output((is_step) ? &step_ring : &ring, record, size, 0))
 
 /*
+ * The check lets the compiler drop the current task's half of each loop within. If that were left
+ * to the verifier, the address of a dead callback could stay behind, which new kernels refuse.
+ */
+#define RUNTIME_REMOTE_BODY(body)                                               \
+	static long body##_remote(__u32 index, const struct runtime_call *call) \
+	{                                                                       \
+		const struct runtime_call own = *call;                          \
+                                                                                \
+		return own.remote ? body(index, &own) : 1;                      \
+	}
+
+/*
  * Makes two bpf_loop() callbacks of a loop's body. A program that cannot sleep is refused if it
  * holds the code that reads another task's memory, even where that is dead.
  */
@@ -29,10 +41,7 @@ struct runtime_call {
 	{                                                                         \
 		return body(index, &(struct runtime_call){ call->walker, NULL }); \
 	}                                                                         \
-	static long body##_remote(__u32 index, const struct runtime_call *call)   \
-	{                                                                         \
-		return body(index, call);                                         \
-	}
+	RUNTIME_REMOTE_BODY(body)
 
 /*
  * The same for a long body. The verifier goes through a callback more than once, and through a
@@ -49,10 +58,7 @@ struct runtime_call {
 	{                                                                              \
 		return body##_once(call->walker, index) != 0;                          \
 	}                                                                              \
-	static long body##_remote(__u32 index, const struct runtime_call *call)        \
-	{                                                                              \
-		return body(index, call);                                              \
-	}
+	RUNTIME_REMOTE_BODY(body)
 
 #define runtime_loop(count, body, call)                               \
 	({                                                            \

@@ -12,6 +12,7 @@ on_modern_kernels = in_guest("6.1", "6.12", "6.1-arm64", files=debian_python, sc
     until [ -s /tmp/python-ready ]; do sleep 0.1; done
     until grep -q '^State:.S' /proc/$!/status; do sleep 0.1; done
     record asleep --off-cpu -d 300ms -p $!
+    record asleep_lines --off-cpu --lines -d 300ms -p $!
 """)
 
 
@@ -47,6 +48,13 @@ def test_forks_have_whole_python_stacks_on_an_arm64_cpu_that_sets_access_flags(g
 def test_a_thread_that_was_already_asleep_has_its_python_stack(guest):
     assert guest.folded("asleep").share(exactly("<module>;long_nap")) >= 99
     assert "cannot load" not in guest.folded("asleep").stderr + guest.folded("busy").stderr
+
+
+@on_modern_kernels
+def test_a_thread_that_was_already_asleep_has_its_lines(guest):
+    profile = guest.folded("asleep_lines")
+    assert profile.share(exactly("<module>;long_nap")) >= 99, profile
+    assert "long_nap (scenes.py:" in profile.text
 
 
 @in_guest("5.10", files=debian_python,
