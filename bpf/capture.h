@@ -50,14 +50,25 @@ static __always_inline void capture_identity(struct scratch *scratch, struct tas
 		key->cgroup_v1 = cgroup_id_of(task, config.label_hierarchy);
 }
 
-/* Returns whether there is a user stack to walk. */
+__noinline int capture_current_identity(__u32 slot, __u32 epoch, __u64 time)
+{
+	struct scratch *scratch = array_at(&scratches, slot);
+
+	if (scratch)
+		capture_identity(scratch, current_task(),
+				 &(struct epoch_hold){ .epoch = epoch, .time = time });
+	return 0;
+}
+
+/* Call it once the key has its identity. Returns whether there is a user stack to walk. */
 static __always_inline bool capture_registers(struct scratch *scratch, struct task_struct *task)
 {
 	struct unwind_registers *registers = &scratch->walker.walk.registers;
+	struct mm_struct *mm = task_user_memory(task);
 
-	if (!task_has_user_stack(task))
+	if (!mm)
 		return false;
-	if (watch_process(task, &scratch->record)) {
+	if (watch_process(task, mm, &scratch->record)) {
 		scratch->record.type = RECORD_PROCESS;
 		if (bpf_ringbuf_output(&ring, &scratch->record, sizeof(scratch->record), 0))
 			watch_announce_again(&scratch->record);
@@ -66,7 +77,7 @@ static __always_inline bool capture_registers(struct scratch *scratch, struct ta
 		return false;
 	bpf_probe_read_kernel(&scratch->saved, sizeof(scratch->saved), task_saved_registers(task));
 	scratch->sp = registers_convert(&scratch->saved, registers);
-	registers->start_stack = SUBFIELD(task, mm, start_stack);
+	registers->start_stack = FIELD(mm, start_stack);
 	scratch->wanted = 0;
 	walker_clear(&scratch->walker, config.hash_seed);
 	/* io_uring's and vhost's workers belong to a process, but never enter user space. */
@@ -151,7 +162,7 @@ static __always_inline void capture_user_stack(void *ctx, const struct epoch_hol
 static __always_inline void capture(void *ctx, struct scratch *scratch,
 				    const struct epoch_hold *hold, enum sample_place place)
 {
-	capture_identity(scratch, current_task(), hold);
+	capture_current_identity(scratch->slot, hold->epoch, hold->time);
 	if (config.kernel_stack && place != IN_USER_CODE)
 		stack_from_helper(ctx, scratch, LIST_KERNEL, &scratch->record.key.kernel);
 	if (!capture_current_registers(scratch->slot) || config.user_stack == USER_STACK_NONE)

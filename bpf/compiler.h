@@ -18,3 +18,19 @@
 #define SHARED_READ(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
 #define SHARED_WRITE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
 #endif
+
+/*
+ * Calls body(index, context) up to `count` times, until it returns 1. The verifier follows a plain
+ * loop through every turn that it may take, but bpf_loop()'s body only two or three times.
+ */
+#if defined(__bpf__) && !LEGACY
+#define repeat_up_to(count, body, context) bpf_loop(count, body, context, 0)
+#else
+#define repeat_up_to(count, body, context)                           \
+	({                                                           \
+		for (__u32 index_ = 0; index_ < (count); index_++) { \
+			if (body(index_, context))                   \
+				break;                               \
+		}                                                    \
+	})
+#endif

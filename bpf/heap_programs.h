@@ -51,7 +51,7 @@ int on_heap_task(struct bpf_iter__task *ctx)
 	struct task_struct *task = ctx->task;
 	char progress = 0;
 
-	if (!task || task->exit_state || !task_has_user_stack(task) || !is_target(task) ||
+	if (!task || task->exit_state || !task_user_memory(task) || !is_target(task) ||
 	    program_state(watch_owner(task)))
 		return 0;
 	program_announce(task);

@@ -17,40 +17,60 @@ static __always_inline void note_use(volatile __u64 *used, __u64 amount, __u32 h
 			!bpf_ringbuf_output(&ring, &type, sizeof(type), BPF_RB_FORCE_WAKEUP);
 }
 
-/* Returns 0 or an error. Chunk 0 goes in last, so where it is present the others are too. */
+struct chunk_run {
+	const struct word_list *frames;
+	void *chunks;
+	long error;
+};
+
+/* Chunk 0 goes in last, so where it is present the others are too. */
+static __always_inline long chunk_store(__u32 done, struct chunk_run *run)
+{
+	const struct word_list *frames = run->frames;
+	__u64 chunk = (FRESH(frames->depth) - 1) / CHUNK_FRAMES - done, key;
+
+	OPAQUE(chunk);
+	if (chunk >= MAX_USER_FRAMES / CHUNK_FRAMES)
+		return 1;
+	key = frames->hash + chunk * CHUNK_KEY_STEP;
+	run->error = (int)bpf_map_update_elem(run->chunks, &key,
+					      &frames->words[chunk * CHUNK_FRAMES], BPF_NOEXIST);
+	if (run->error == -EEXIST)
+		run->error = 0;
+	return run->error != 0;
+}
+
+/* Returns 0 or an error. */
 __noinline int stack_store(__u32 slot, __u32 list)
 {
 	struct scratch *scratch = array_at(&scratches, slot);
+	struct chunk_run run = { 0 };
 	__u64 index = list, key, count;
-	struct word_list *frames;
 	__u32 epoch;
-	void *chunks;
 
 	OPAQUE(index);
 	if (!scratch || index >= LIST_COUNT)
 		return -EFAULT;
-	frames = &scratch->walker.lists[index];
+	run.frames = &scratch->walker.lists[index];
 	epoch = scratch->record.key.epoch;
-	chunks = MAP_OF_EPOCH(chunks, epoch);
-	OPAQUE(chunks);
-	key = frames->hash;
-	if (bpf_map_lookup_elem(chunks, &key))
+	run.chunks = MAP_OF_EPOCH(chunks, epoch);
+	OPAQUE(run.chunks);
+	key = run.frames->hash;
+	if (bpf_map_lookup_elem(run.chunks, &key))
 		return 0;
-	count = (frames->depth + CHUNK_FRAMES - 1) / CHUNK_FRAMES;
+	count = (run.frames->depth + CHUNK_FRAMES - 1) / CHUNK_FRAMES;
 	note_use(&control.used[epoch & 1].chunks, count, config.chunks_high, epoch);
-	for (__u32 done = 0; done < MAX_USER_FRAMES / CHUNK_FRAMES; done++) {
-		__u64 chunk = (FRESH(frames->depth) - 1) / CHUNK_FRAMES - done;
-		long error;
+	repeat_up_to(MAX_USER_FRAMES / CHUNK_FRAMES, chunk_store, &run);
+	return (int)run.error;
+}
 
-		OPAQUE(chunk);
-		if (chunk >= MAX_USER_FRAMES / CHUNK_FRAMES)
-			break;
-		key = frames->hash + chunk * CHUNK_KEY_STEP;
-		error = bpf_map_update_elem(chunks, &key, &frames->words[chunk * CHUNK_FRAMES],
-					    BPF_NOEXIST);
-		if ((int)error && (int)error != -EEXIST)
-			return (int)error;
-	}
+static __always_inline long trace_hash_frame(__u32 index, struct word_list **list)
+{
+	struct word_list *frames = *list;
+	__u64 at = index;
+
+	OPAQUE(at);
+	frames->hash = hash_mix(frames->hash, frames->words[at % MAX_USER_FRAMES]);
 	return 0;
 }
 
@@ -58,18 +78,17 @@ __noinline int stack_store(__u32 slot, __u32 list)
 __noinline int stack_adopt(__u32 slot, __u32 list, int size)
 {
 	struct scratch *scratch = array_at(&scratches, slot);
-	__u64 index = list, hash = ~config.hash_seed;
 	struct word_list *frames;
+	__u64 index = list;
 
 	OPAQUE(index);
 	if (!scratch || index >= LIST_COUNT)
 		return 0;
 	frames = &scratch->walker.lists[index];
 	frames->depth = size > 0 ? (__u32)size / sizeof(__u64) : 0;
-	/* The helper zeroed the rest, and a loop with no exit is cheap to verify. */
-	for (__u32 i = 0; i < MAX_TRACE_FRAMES; i++)
-		hash = hash_mix(hash, frames->words[i]);
-	frames->hash = hash;
+	frames->hash = ~config.hash_seed;
+	/* The helper zeroed the rest, and a plain loop is cheaper to verify if it has no exit. */
+	repeat_up_to(LEGACY ? MAX_TRACE_FRAMES : frames->depth, trace_hash_frame, &frames);
 	return 0;
 }
 

@@ -48,19 +48,41 @@ static __always_inline __u32 arena_row(__u32 index)
 	return arena_cell(index / 2) >> (index % 2 * 32);
 }
 
-/* The first cell of the last mapping that starts at or below the address. All lie below 2^63. */
+/* A binary search for the last item that starts at or below `wanted`. */
+struct search {
+	__u64 wanted, first, count;
+};
+
+/* Without a branch, the verifier has one path. All values lie below 2^63. */
+static __always_inline void search_halve(struct search *search, __u64 middle, __u64 item_size)
+{
+	__u64 half = search->count / 2, is_above = (__s64)(search->wanted - middle) >> 63;
+
+	OPAQUE(is_above);
+	search->first += half * item_size & ~is_above;
+	search->count -= half;
+}
+
+static long halve_mappings(__u32 step, struct search *search)
+{
+	search_halve(search, arena_cell(search->first + search->count / 2 * MAPPING_CELLS),
+		     MAPPING_CELLS);
+	return search->count <= 1;
+}
+
+static long halve_rows(__u32 step, struct search *search)
+{
+	search_halve(search, (__u16)arena_row(search->first + search->count / 2), 1);
+	return search->count <= 1;
+}
+
+/* The first cell of the last mapping that starts at or below the address. */
 __noinline int tables_find_mapping(__u32 first, __u32 count, __u64 address)
 {
-	for (int step = 0; step < MAX_MAPPINGS_LOG2 && count > 1; step++) {
-		__u32 half = count / 2;
-		/* All ones if the probe lies above. Without a branch, the verifier has one path. */
-		__u32 above = (__s64)(address - arena_cell(first + half * MAPPING_CELLS)) >> 63;
+	struct search search = { address, first, count };
 
-		OPAQUE(above);
-		first += half * MAPPING_CELLS & ~above;
-		count -= half;
-	}
-	return (int)first;
+	bpf_loop(MAX_MAPPINGS_LOG2, halve_mappings, &search, 0);
+	return (int)search.first;
 }
 
 /* A rule's index, and where in its block it holds. */
@@ -75,15 +97,10 @@ union found_rule {
 __noinline int tables_find_row(__u32 first, __u32 count, __u32 offset)
 {
 	__u32 block = offset - offset % RULE_BLOCK, end = first + count, row, start, stop;
+	struct search search = { offset, first, count };
 
-	for (int step = 0; step < UNWIND_PAGE_SHIFT && count > 1; step++) {
-		__u32 half = count / 2;
-		__u32 above = (__s32)(offset - (__u16)arena_row(first + half)) >> 31;
-
-		OPAQUE(above);
-		first += half & ~above;
-		count -= half;
-	}
+	bpf_loop(UNWIND_PAGE_SHIFT, halve_rows, &search, 0);
+	first = search.first;
 	row = arena_row(first);
 	start = (__u16)row > block ? (__u16)row - block : 0;
 	stop = first + 1 < end ? (__u16)arena_row(first + 1) - block : RULE_BLOCK;
@@ -230,31 +247,53 @@ __noinline int tables_find_address_rule(__u32 slot)
 	return load_address_rule(scratch, key);
 }
 
-/* Where user space may know more, this leaves the outcome at UNWIND_CONTINUE. */
-static long walk_by_table(__u32 index, struct walk_run *run)
+/* Puts the current frame's rule into `current`. Returns whether the kernel has one. */
+__noinline int tables_load_rule(struct scratch *scratch, struct rule_cache *cache)
 {
-	struct scratch *scratch = run->scratch;
-	struct walker *walker = &scratch->walker;
-	__u64 address = walker->walk.address, within = address % RULE_BLOCK;
+	struct cached_rule *cached;
+	__u64 address, within, tag;
+
+	if (!scratch || !cache)
+		return false;
+	address = scratch->walker.walk.address;
+	within = address % RULE_BLOCK;
 	/*
 	 * Return addresses are cached one by one. If they shared a block's entry, as leaves do,
 	 * nearby call sites would evict each other.
 	 */
-	__u64 tag = hash_mix(scratch->publication.token * CHUNK_KEY_STEP,
-			     walker->walk.interrupted ? ~(address / RULE_BLOCK) : address);
-	struct cached_rule *cached = &run->cache->entries[tag >> (64 - RULE_CACHE_BITS)];
-
+	tag = hash_mix(scratch->publication.token * CHUNK_KEY_STEP,
+		       scratch->walker.walk.interrupted ? ~(address / RULE_BLOCK) : address);
+	cached = &cache->entries[tag >> (64 - RULE_CACHE_BITS)];
 	if (cached->tag != tag || within - cached->first > cached->last - cached->first) {
 		int missing = cache_rule(scratch, cached, tag);
 
 		if (missing == NOT_UPLOADED)
 			scratch->wanted = address;
 		if (missing)
-			return 1;
+			return false;
 	}
 	scratch->current.rule = cached->rule;
-	if (walk_rule_is_missing(&cached->rule) && !tables_find_address_rule(scratch->slot))
+	return !walk_rule_is_missing(&cached->rule) || tables_find_address_rule(scratch->slot);
+}
+
+/* A function of its own, so that it is verified once, and not at each pass through the loop. */
+__noinline int tables_visit_native(struct scratch *scratch)
+{
+	return scratch && scratch->current.rule.kind != UNWIND_RULE_RUNTIME &&
+	       walker_visit(&scratch->walker, &scratch->current.rule, config.max_depth,
+			    &scratch->walker.cache);
+}
+
+/* Where user space may know more, this leaves the outcome at UNWIND_CONTINUE. */
+static long walk_by_table(__u32 index, struct walk_run *run)
+{
+	struct scratch *scratch = run->scratch;
+	struct walker *walker = &scratch->walker;
+
+	if (!tables_load_rule(scratch, run->cache))
 		return 1;
+	if (scratch->current.rule.kind != UNWIND_RULE_RUNTIME)
+		return !tables_visit_native(scratch);
 	return !walker_visit(walker, &scratch->current.rule, config.max_depth, &walker->cache);
 }
 

@@ -3,6 +3,11 @@
 
 #include "maps.h"
 
+/*
+ * FIELD is a plain load where the kernel allows one. But each time that the verifier passes the
+ * load of a pointer from a task, it searches all of the kernel's types, which takes as long as
+ * verifying 500 instructions. So load a pointer once, and off the hot path use BPF_CORE_READ.
+ */
 #if LEGACY
 #define current_task() ((struct task_struct *)bpf_get_current_task())
 #define FIELD(pointer, field) BPF_CORE_READ(pointer, field)
@@ -118,12 +123,13 @@ static __always_inline __u32 task_state(struct task_struct *task)
 }
 
 /*
- * During exec the registers are the old program's while the memory may be the new one's, so
- * nothing true can be said of a user stack.
+ * NULL if the task has no user stack. During exec the registers are the old program's while the
+ * memory may be the new one's, so nothing true can be said of one.
  */
-static __always_inline bool task_has_user_stack(struct task_struct *task)
+static __always_inline struct mm_struct *task_user_memory(struct task_struct *task)
 {
-	return !(FIELD(task, flags) & PF_KTHREAD) && FIELD(task, mm) && !BITFIELD(task, in_execve);
+	return FIELD(task, flags) & PF_KTHREAD || BITFIELD(task, in_execve) ? NULL
+									    : FIELD(task, mm);
 }
 
 #if LEGACY

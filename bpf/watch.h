@@ -13,10 +13,15 @@
 /* A bit of a watch's owner that watch_owner() leaves clear. */
 #define WATCH_UNANNOUNCED (1ULL << 63)
 
+/* `start_time` is that of the task's process. */
+static __always_inline __u64 watch_owner_since(struct task_struct *task, __u64 start_time)
+{
+	return start_time + FIELD(task, self_exec_id) + ((__u64)FIELD(task, tgid) << 40);
+}
+
 static __always_inline __u64 watch_owner(struct task_struct *task)
 {
-	return SUBFIELD(task, group_leader, start_time) + FIELD(task, self_exec_id) +
-	       ((__u64)FIELD(task, tgid) << 40);
+	return watch_owner_since(task, SUBFIELD(task, group_leader, start_time));
 }
 
 static __always_inline bool watch_update(struct watch *watch, __u64 code_pages)
@@ -29,10 +34,12 @@ static __always_inline bool watch_update(struct watch *watch, __u64 code_pages)
 }
 
 /* Sets the key's generation. Returns whether user space has yet to hear of the process. */
-static __always_inline bool watch_process(struct task_struct *task, struct process_record *record)
+static __always_inline bool watch_process(struct task_struct *task, struct mm_struct *mm,
+					  struct process_record *record)
 {
 	struct watch *watch = watch_of(record->key.pid);
-	__u64 code_pages = SUBFIELD(task, mm, exec_vm), owner = watch_owner(task);
+	__u64 owner = watch_owner_since(task, record->key.start_time);
+	__u64 code_pages = FIELD(mm, exec_vm);
 	bool is_new;
 
 	if (!watch)
@@ -67,6 +74,6 @@ int on_map(__u64 *args)
 	struct watch *watch = watch_of(task_pid(task));
 
 	if (watch && (watch->owner & ~WATCH_UNANNOUNCED) == watch_owner(task))
-		watch_update(watch, SUBFIELD(task, mm, exec_vm));
+		watch_update(watch, BPF_CORE_READ(task, mm, exec_vm));
 	return 0;
 }

@@ -44,7 +44,7 @@ WALK_INLINE void function_hash_text(const struct runtime_call *call, __u64 part)
 	if (text->is_missing)
 		function->hashes[part] = hash_mix(text->address, call->walker->runtime.pid);
 	else
-		function->hashes[part] = runtime_hash((void *)function->record.bytes[part],
+		function->hashes[part] = runtime_hash(call, (void *)function->record.bytes[part],
 						      text->size, runtime_config(call)->hash_seed);
 }
 

@@ -20,13 +20,7 @@ struct runtime_call {
 
 #define RUNTIME_LOOP_BODY(body)
 #define RUNTIME_LONG_LOOP_BODY(body)
-#define runtime_loop(count, body, call)                              \
-	({                                                           \
-		for (__u32 index_ = 0; index_ < (count); index_++) { \
-			if (body(index_, call))                      \
-				break;                               \
-		}                                                    \
-	})
+#define runtime_loop repeat_up_to
 
 #define RUNTIME_PART(part)
 #define RUNTIME_PART_OF_WORD(part)

@@ -75,27 +75,43 @@ WALK_INLINE __u64 runtime_read_word(const struct runtime_call *call, __u64 addre
 
 /* The verifier wants all of this to lie within the working memory, whatever the text's size. */
 struct runtime_text {
-	RUNTIME_UNALIGNED(__u64) words[RUNTIME_HASH_SIZE / 8 + 1];
+	RUNTIME_UNALIGNED(__u64) words[RUNTIME_HASH_SIZE / 8];
 };
 
-/* Mixes in up to RUNTIME_HASH_SIZE bytes. */
-RUNTIME_FUNCTION __u64 runtime_hash(const struct runtime_text *text, __u64 size, __u64 hash)
-{
-	__u64 i;
+struct runtime_hashing {
+	const struct runtime_text *text;
+	__u64 hash;
+};
 
-	if (!text)
-		return 0;
-	hash = hash_mix(hash, size);
-	NO_UNROLL
-	for (i = 0; i < RUNTIME_HASH_SIZE / 8; i++) {
-		OPAQUE(i);
-		if (i >= size / 8)
-			break;
-		hash = hash_mix(hash, text->words[i]);
-	}
-	OPAQUE(i);
-	return hash_mix(hash, text->words[i] & ((1ULL << size % 8 * 8) - 1));
+WALK_INLINE long runtime_hash_word(__u32 index, struct runtime_hashing *run)
+{
+	run->hash =
+		hash_mix(run->hash, run->text->words[bounded_index(index, RUNTIME_HASH_SIZE / 8)]);
+	return 0;
 }
+
+/* Mixes in up to RUNTIME_HASH_SIZE bytes. */
+WALK_INLINE __u64 runtime_hash_text(const struct runtime_text *text, __u64 size, __u64 hash)
+{
+	struct runtime_hashing run = { text, hash_mix(hash, size) };
+	const __u64 whole = bounded_index(size / 8, RUNTIME_HASH_SIZE / 8);
+
+	repeat_up_to(size / 8, runtime_hash_word, &run);
+	/* A text of the full size has no last part, so it does no harm that `whole` is then 0. */
+	return hash_mix(run.hash, text->words[whole] & ((1ULL << size % 8 * 8) - 1));
+}
+
+RUNTIME_FUNCTION __u64 runtime_hash_once(const struct runtime_text *text, __u64 size, __u64 hash)
+{
+	return text ? runtime_hash_text(text, size, hash) : 0;
+}
+
+/*
+ * The same for a walker. One that reads another task's memory is all inlined, and would have the
+ * loop verified on each of its paths. The others are nested too deeply for one more call.
+ */
+#define runtime_hash(call, ...) \
+	((call)->remote ? runtime_hash_once(__VA_ARGS__) : runtime_hash_text(__VA_ARGS__))
 
 WALK_INLINE __u64 runtime_sent_key(const struct runtime_call *call, __u64 id)
 {

@@ -64,32 +64,21 @@ WALK_INLINE void perl_read_sub_name(const struct runtime_call *call)
 	perl->package = package;
 }
 
-/* The number of bytes before the first NUL, or FUNCTION_TEXT_SIZE. */
-RUNTIME_FUNCTION __u64 perl_text_length(const struct runtime_text *text)
+/* Adds the bytes of a word of the file's text, up to the first NUL, to the text's size. */
+WALK_INLINE long perl_measure_word(__u32 index, struct function_scratch **function)
 {
-	__u64 i, zeros = 0;
+	struct function_record *record = &(*function)->record;
+	const __u64 word = RUNTIME_FIELD(__u64, record->bytes[FUNCTION_FILE], (__u64)index * 8,
+					 FUNCTION_TEXT_SIZE);
+	const __u64 ones = 0x0101010101010101, zeros = (word - ones) & ~word & ones << 7;
 
-	if (!text)
-		return 0;
-	NO_UNROLL
-	for (i = 0; i < FUNCTION_TEXT_SIZE / 8; i++) {
-		OPAQUE(i);
-		zeros = (text->words[i] - 0x0101010101010101) & ~text->words[i] &
-			0x8080808080808080;
-		if (zeros)
-			break;
-	}
-	OPAQUE(i);
-	OPAQUE(zeros);
-	/* The bytes below the lowest mark, added up. */
-	return i * 8 +
-	       (zeros ? (((zeros - 1) & ~zeros) >> 7 & 0x0101010101010101) * 0x0101010101010101 >>
-				56
-		      : 0);
+	/* The bytes below the lowest mark, added up. With no mark, that is all eight. */
+	record->texts[FUNCTION_FILE].size += (((zeros - 1) & ~zeros) >> 7 & ones) * ones >> 56;
+	return zeros != 0;
 }
 
 /* Sets the file, from a C string. */
-WALK_INLINE void perl_read_path(const struct runtime_call *call, __u64 address)
+RUNTIME_SHARED(perl_read_path, (address), __u64 address)
 {
 	struct function_scratch *function = &perl_state_of(call)->function;
 	struct function_text *text = &function->record.texts[FUNCTION_FILE];
@@ -97,12 +86,14 @@ WALK_INLINE void perl_read_path(const struct runtime_call *call, __u64 address)
 	__u64 in_page = PERL_PAGE_SIZE - address % PERL_PAGE_SIZE;
 
 	if (text->address == address)
-		return;
+		return 0;
 	/* A read that fails leaves zeros, which end the text. */
 	if (!runtime_read(call, bytes, FUNCTION_TEXT_SIZE, address) && in_page < FUNCTION_TEXT_SIZE)
 		runtime_read(call, bytes, bounded_size(in_page, FUNCTION_TEXT_SIZE), address);
-	*text = (struct function_text){ address, perl_text_length((void *)bytes), false };
+	*text = (struct function_text){ .address = address };
+	repeat_up_to(FUNCTION_TEXT_SIZE / 8, perl_measure_word, &function);
 	function_hash_text(call, FUNCTION_FILE);
+	return 0;
 }
 
 /* The address of a statement's path, given its field for the file. */

@@ -45,9 +45,26 @@ WALK_INLINE __u64 python_read_text(const struct runtime_call *call, __u64 addres
 	text->start = start;
 	text->size = size;
 	text->width = width;
-	return runtime_hash((void *)(buffer + bounded_index(start, 2 * PYTHON_TEXT_HEADER_SIZE)),
+	return runtime_hash(call,
+			    (void *)(buffer + bounded_index(start, 2 * PYTHON_TEXT_HEADER_SIZE)),
 			    size, runtime_config(call)->hash_seed + width) |
 	       1;
+}
+
+RUNTIME_SHARED(python_read_name, (address), __u64 address)
+{
+	struct python_code_record *record = &python_state_of(call)->record;
+
+	return python_read_text(call, address, record->name, PYTHON_NAME_SIZE, false,
+				&record->name_text);
+}
+
+RUNTIME_SHARED(python_read_file, (address), __u64 address)
+{
+	struct python_code_record *record = &python_state_of(call)->record;
+
+	return python_read_text(call, address, record->file, PYTHON_FILE_SIZE, true,
+				&record->file_text);
 }
 
 /* Reads a chunk of the line table into its record. Returns its size, or 0 if there is no more. */
@@ -71,7 +88,7 @@ WALK_INLINE long python_hash_lines(__u32 chunk, const struct runtime_call *call)
 	const __u64 size = python_read_lines(call, chunk);
 
 	python->lines_hash =
-		runtime_hash((void *)python->lines_record.data, size, python->lines_hash);
+		runtime_hash(call, (void *)python->lines_record.data, size, python->lines_hash);
 	return size < PYTHON_LINES_CHUNK;
 }
 RUNTIME_LOOP_BODY(python_hash_lines)
@@ -173,11 +190,9 @@ WALK_INLINE __u64 python_identify_code(const struct runtime_call *call, __u64 ad
 		return PYTHON_CODE_HIDDEN;
 	if (file != python->file) {
 		python->file = file;
-		python->file_hash = python_read_text(call, file, record->file, PYTHON_FILE_SIZE,
-						     true, &record->file_text);
+		python->file_hash = python_read_file(call, file);
 	}
-	hash = python_read_text(call, name, record->name, PYTHON_NAME_SIZE, false,
-				&record->name_text);
+	hash = python_read_name(call, name);
 	if (!hash || !python->file_hash)
 		return SIDE_UNREADABLE;
 	hash = hash_mix(hash_mix(hash, (__u32)record->first_line), python->file_hash);

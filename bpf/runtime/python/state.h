@@ -30,5 +30,5 @@ struct python_state {
 	struct python_lines_record lines_record;
 	struct python_code_record record;
 	/* The verifier checks runtime_hash()'s widest reach from the furthest start in `record`. */
-	__u8 slack[2 * PYTHON_TEXT_HEADER_SIZE + 8];
+	__u8 slack[2 * PYTHON_TEXT_HEADER_SIZE];
 };

@@ -118,7 +118,7 @@ WALK_INLINE __u64 v8_bytecode_offset(const struct runtime_call *call, bool under
 	return frame->bytecode_offset >> 32;
 }
 
-WALK_INLINE void v8_tag_site(const struct runtime_call *call)
+WALK_INLINE __u64 v8_tag_site(const struct runtime_call *call)
 {
 	struct v8_state *v8 = v8_state_of(call);
 	struct v8_site_record *site = &v8->site;
@@ -135,11 +135,13 @@ WALK_INLINE void v8_tag_site(const struct runtime_call *call)
 	id = (id & TAGGED_VALUE_MASK) | (TAGGED_VALUE_MASK + 1) / 2;
 	runtime_tag_frame(call, id, 0);
 	if (!runtime_id_is_new(call, id))
-		return;
+		return 0;
 	if (!site->time)
 		runtime_part(v8_note_collections, call);
 	runtime_send_new(call, &site->header, id, sizeof(*site));
+	return 0;
 }
+RUNTIME_PART(v8_tag_site)
 
 /* Tags a JavaScript function's frame, or one of generated code that holds no function. */
 WALK_INLINE void v8_show_site(const struct runtime_call *call, __u64 fp, bool has_function)
@@ -175,7 +177,7 @@ WALK_INLINE void v8_show_site(const struct runtime_call *call, __u64 fp, bool ha
 		site->time = v8_sample_time(call);
 		runtime_part(v8_note_collections, call);
 	}
-	v8_tag_site(call);
+	runtime_part(v8_tag_site, call);
 }
 
 WALK_INLINE enum unwind_outcome v8_leave_frame(const struct runtime_call *call, __u64 fp)

@@ -47,11 +47,18 @@ WALK_INLINE bool v8_read_around(const struct runtime_call *call, __u64 address)
 	return runtime_read(call, code->after, sizeof(code->after), address);
 }
 
+/* This and the next return an enum v8_frame_stage. */
+WALK_INLINE __u64 v8_stage_of_code(const struct runtime_call *call)
+{
+	return v8_frame_stage(&v8_state_of(call)->code);
+}
+RUNTIME_PART(v8_stage_of_code)
+
 /*
  * A jump changes no frame, so its target tells. A tail call takes two jumps to reach its function:
  * its own, and the table's.
  */
-WALK_INLINE enum v8_frame_stage v8_stage_after_jumps(const struct runtime_call *call)
+WALK_INLINE __u64 v8_stage_after_jumps(const struct runtime_call *call)
 {
 	const struct v8_code_window *code = &v8_state_of(call)->code;
 	__u64 address = call->walker->walk.address;
@@ -63,8 +70,10 @@ WALK_INLINE enum v8_frame_stage v8_stage_after_jumps(const struct runtime_call *
 		if (!v8_read_around(call, address))
 			return V8_STAGE_UNCLEAR;
 	}
-	return v8_is_far_jump(code->after[0]) ? V8_STAGE_NO_FRAME : v8_frame_stage(code);
+	return v8_is_far_jump(code->after[0]) ? V8_STAGE_NO_FRAME
+					      : runtime_part(v8_stage_of_code, call);
 }
+RUNTIME_PART(v8_stage_after_jumps)
 
 /* Shows the frame at the frame pointer without its name. */
 WALK_INLINE enum v8_wasm_leaf v8_mark_wasm(const struct runtime_call *call)
@@ -106,7 +115,7 @@ WALK_INLINE __u64 v8_wasm_leaf(const struct runtime_call *call, __u64 fp)
 	if (v8_read_around(call, walk->address)) {
 		const bool jumps = v8_jump_distance(v8->code.after[0]);
 
-		stage = v8_stage_after_jumps(call);
+		stage = runtime_part(v8_stage_after_jumps, call);
 		/* A perf map has no names for jump tables. */
 		is_named &= stage == V8_STAGE_BODY || !jumps;
 	}

@@ -90,7 +90,7 @@ static uint64_t hash_name(const struct writer *name, uint64_t hash)
 	struct runtime_text text = { 0 };
 
 	memcpy(&text, name->data + name->len - size, size);
-	return runtime_hash(&text, size, hash + name->len) | 1;
+	return runtime_hash_text(&text, size, hash + name->len) | 1;
 }
 
 static void read_source(struct jvm_reader *reader, const struct hotspot_layout *layout,
@@ -118,7 +118,7 @@ uint64_t hotspot_method_fingerprint(struct jvm_reader *reader,
 		return hash;
 	if (size)
 		jvm_read(reader, tables, &text, size);
-	hash = runtime_hash(&text, size, hash) | 1;
+	hash = runtime_hash_text(&text, size, hash) | 1;
 	read_source(reader, &structs->walker, method, &file);
 	return file.len ? hash_name(&file, hash) : hash;
 }
