@@ -21,13 +21,14 @@ static size_t slot_for(const struct reuse_watch *watch, uint64_t address)
 	return slot;
 }
 
-void reuse_watch_need(struct reuse_watch *watch, uint64_t address, uint32_t harmless)
+struct reuse_count *reuse_watch_need(struct reuse_watch *watch, uint64_t address)
 {
 	const size_t slot = slot_for(watch, address);
 
 	if (watch->counts[slot].address != address)
-		watch->counts[slot] = (struct reuse_count){ address, harmless, 0, 0 };
+		watch->counts[slot] = (struct reuse_count){ .address = address };
 	watch->needed |= 1U << slot;
+	return &watch->counts[slot];
 }
 
 static bool read_count(struct reuse_count *count, const struct process_memory *memory)
@@ -36,6 +37,7 @@ static bool read_count(struct reuse_count *count, const struct process_memory *m
 
 	if (!process_memory_read(memory, count->address, &value, sizeof(value)))
 		return false;
+	value &= ~count->ignored;
 	if (value != count->value && (value > count->harmless || count->since))
 		count->since = clock_monotonic();
 	count->value = value;

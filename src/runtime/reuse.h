@@ -14,6 +14,7 @@ struct reuse_watch {
 	struct reuse_count {
 		uint64_t address;  /* of 32 bits; 0 for none */
 		uint32_t harmless; /* the highest value at which nothing can have been freed */
+		uint32_t ignored;  /* bits whose change alone frees nothing */
 		uint32_t value;
 		uint64_t since; /* when it was first seen to have that value; 0 if it is harmless */
 	} counts[32];
@@ -35,7 +36,7 @@ static inline bool reuse_watch_has_counts(const struct reuse_watch *watch)
 }
 
 /* Makes the walk depend on a count. When `attach` calls it, every walk does. */
-void reuse_watch_need(struct reuse_watch *watch, uint64_t address, uint32_t harmless);
+struct reuse_count *reuse_watch_need(struct reuse_watch *watch, uint64_t address);
 
 /* Reads all the counts again, which may wait. False if a needed one cannot be read. */
 bool reuse_watch_update(struct reuse_watch *watch, const struct process_memory *memory);

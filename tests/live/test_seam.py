@@ -50,30 +50,24 @@ def test_an_unknown_runtime_is_refused_with_the_known_ones():
     assert "'cobol'" in result.stderr and "python" in result.stderr
 
 
-def at_start(what, log):
-    """The sum of one of the log's figures, over the programs that a run starts with."""
-    return sum(map(int, re.findall(rf"loaded on_.* (\d+) {what}", log)))
+def verified_at_start(log):
+    return sum(map(int, re.findall(r"loaded on_.* (\d+) verified", log)))
 
 
-# The verifier's time is most of the start-up. It passes an instruction once for each path that it
-# cannot tell to be like an earlier one, and older kernels can tell that less often.
-MOST_PASSES = 2.1 if [*map(int, re.findall(r"\d+", os.uname().release)[:2])] >= [6, 12] else 3.5
-
-
+# The verifier's time is most of the start-up. Its counts differ a little between kernels.
 @pytest.mark.parametrize("flags, most", [
     (["--", "true"], 2400),
-    (["--", SYSTEM.path, "-c", ""], 3900),
-    (["--", "env", "true"], 7100),
+    (["--", SYSTEM.path, "-c", ""], 3700),
+    (["--", "env", "true"], 6100),
     (["--no-runtime", "all", "--", "env", "true"], 2400),
     (["--unwind", "fp", "--no-runtime", "all", "--", "true"], 2400),
-    (["--off-cpu", "-d", "1ms", "--comm", "no-such-name"], 12800),
-    (["--wall", "-d", "1ms", "--comm", "no-such-name"], 21000),
+    (["--off-cpu", "-d", "1ms", "--comm", "no-such-name"], 12200),
+    (["--wall", "-d", "1ms", "--comm", "no-such-name"], 19200),
 ], ids=["native", "python", "launcher", "no-runtime", "fp", "off-cpu", "wall"])
 def test_the_verifier_has_little_to_do(flags, most):
     log = bpfflame("-v", "-f", *flags, code=None).stderr
 
-    assert 0 < at_start("instructions", log) <= most, log
-    assert at_start("verified", log) <= MOST_PASSES * at_start("instructions", log), log
+    assert 0 < verified_at_start(log) <= most, log
 
 
 def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
@@ -82,7 +76,7 @@ def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
                     for flags in ([], ["--no-runtime", "all"])]
 
     # All that it pays for is the place where one could be added.
-    assert 0 <= at_start("instructions", plain) - at_start("instructions", alone) < 20
+    assert 0 <= verified_at_start(plain) - verified_at_start(alone) < 20
 
 
 @pytest.mark.parametrize("mode", [["-F", 499], ["--wall", "-F", 499], ["--syscalls"]],

@@ -22,6 +22,12 @@ enum {
  */
 #define FREE_LIST_FIGURES 24
 
+/*
+ * From Java 21, the count of marking cycles is odd during one. Its end raises the count again,
+ * before new code can take the place of any that the cycle has found to be unused.
+ */
+#define MARKING_IS_UNDER_WAY 1
+
 /* The addresses of counters. Each is 0 until it is made, and under -XX:-UsePerfData. */
 struct counters {
 	uint64_t unloaded_classes;
@@ -84,9 +90,9 @@ static void watch_free_lists(struct jvm_reader *reader, const struct hotspot_str
 	for (size_t i = 0; i < count - (count > 1); i++) {
 		uint64_t figures = heaps[i] + structs->heap_segment_shift + FREE_LIST_FIGURES;
 
-		reuse_watch_need(watch, figures, 0);
+		reuse_watch_need(watch, figures);
 		if (structs->major > 8)
-			reuse_watch_need(watch, figures + sizeof(uint64_t), 0);
+			reuse_watch_need(watch, figures + sizeof(uint64_t));
 	}
 }
 
@@ -112,16 +118,19 @@ enum attach_result hotspot_watch_freeing(struct jvm_reader *reader,
 
 	*watch = (struct reuse_watch){ 0 };
 	/* Only a collection unloads classes. Most unload none, so that count is second best. */
-	reuse_watch_need(watch, counters.unloaded_classes ?: collections, 0);
+	reuse_watch_need(watch, counters.unloaded_classes ?: collections);
 	if (exact) {
-		reuse_watch_need(watch, attachment->bias + exact, structs->major < 21 ? 1 : 2);
+		struct reuse_count *searches = reuse_watch_need(watch, attachment->bias + exact);
+
+		searches->harmless = structs->major < 21 ? 1 : 2;
+		searches->ignored = structs->major < 21 ? 0 : MARKING_IS_UNDER_WAY;
 	} else if (structs->major >= 21) {
-		reuse_watch_need(watch, collections, 0);
+		reuse_watch_need(watch, collections);
 	} else {
 		watch_free_lists(reader, structs, watch);
 		/* The compilers make their counters late in the start-up, or under -Xint never. */
 		if (counters.compilations)
-			reuse_watch_need(watch, counters.compilations, 0);
+			reuse_watch_need(watch, counters.compilations);
 		else if (counters.started && !jvm_read_word(reader, counters.started))
 			return ATTACH_NOT_YET;
 	}

@@ -119,5 +119,5 @@ bool v8_needs_watch(const struct runtime_host *host, const struct walker *walker
 void v8_watch_count(const struct runtime_host *host, uint64_t count_address)
 {
 	if (count_address)
-		reuse_watch_need(host->reuse, count_address, 0);
+		reuse_watch_need(host->reuse, count_address);
 }
