@@ -12,18 +12,25 @@
 
 /* The first member of a runtime's state. */
 struct function_scratch {
-	__u64 hashes[FUNCTION_PARTS];
+	__u64 hashes[FUNCTION_PARTS]; /* 0 until a part is hashed */
 	struct function_record record;
 	__u8 slack[sizeof(struct runtime_text) - FUNCTION_TEXT_SIZE];
 };
 
 #define function_of(call) RUNTIME_STATE(struct function_scratch, call)
 
+/* For a part whose bytes the caller fills. */
+WALK_INLINE void function_set_text(struct function_scratch *function, __u64 part, __u64 address,
+				   __u32 size)
+{
+	function->record.texts[part] = (struct function_text){ address, size, false };
+	function->hashes[part] = 0;
+}
+
 /* Leaves a part empty. */
 WALK_INLINE void function_clear_text(struct function_scratch *function, enum function_part part)
 {
-	function->record.texts[part] = (struct function_text){ 0 };
-	function->hashes[part] = 0;
+	function_set_text(function, part, 0, 0);
 }
 
 /* Call it when a walk begins. */
@@ -32,20 +39,6 @@ WALK_INLINE void function_clear(struct function_scratch *function)
 	function_clear_text(function, FUNCTION_OWNER);
 	function_clear_text(function, FUNCTION_NAME);
 	function_clear_text(function, FUNCTION_FILE);
-}
-
-/* For a part whose bytes and whose `texts` entry the caller has filled. */
-WALK_INLINE void function_hash_text(const struct runtime_call *call, __u64 part)
-{
-	struct function_scratch *function = function_of(call);
-	const struct function_text *text = &function->record.texts[part];
-
-	/* BPF cannot fault a page in. Until user space has, the text is known by its place. */
-	if (text->is_missing)
-		function->hashes[part] = hash_mix(text->address, call->walker->runtime.pid);
-	else
-		function->hashes[part] = runtime_hash(call, (void *)function->record.bytes[part],
-						      text->size, runtime_config(call)->hash_seed);
 }
 
 /* Sets a part from the process's memory. It costs nothing if the frame before had the same. */
@@ -63,12 +56,25 @@ RUNTIME_SHARED(function_read_text, (part, address, size), __u64 part, __u64 addr
 	}
 	if (text->address == address && text->size == size)
 		return 0;
-	*text = (struct function_text){ address, size, false };
+	function_set_text(function, part, address, size);
 	if (size)
 		text->is_missing = !runtime_read(call, function->record.bytes[part],
 						 bounded_size(size, FUNCTION_TEXT_SIZE), address);
-	function_hash_text(call, part);
 	return 0;
+}
+
+WALK_INLINE __u64 function_hash_of(const struct runtime_call *call, enum function_part part)
+{
+	struct function_scratch *function = function_of(call);
+	const struct function_text *text = &function->record.texts[part];
+
+	/* BPF cannot fault a page in. Until user space has, the text is known by its place. */
+	if (text->is_missing)
+		return hash_mix(text->address, call->walker->runtime.pid);
+	if (!function->hashes[part])
+		function->hashes[part] = runtime_hash((void *)function->record.bytes[part],
+						      text->size, runtime_config(call)->hash_seed);
+	return function->hashes[part];
 }
 
 /* The side stack's word for an ID. `line` becomes the position under --lines. */
@@ -86,11 +92,11 @@ WALK_INLINE __u64 function_at_line(const struct runtime_call *call, __u64 id, __
 RUNTIME_SHARED(function_word, (kind, line), __u64 kind, __u64 line)
 {
 	struct function_scratch *function = function_of(call);
-	__u64 id = hash_mix(function->hashes[FUNCTION_OWNER], kind);
+	__u64 id = hash_mix(function_hash_of(call, FUNCTION_OWNER), kind);
 
 	id = hash_mix(hash_mix(id, (__u32)function->record.start_line),
-		      function->hashes[FUNCTION_NAME]);
-	id = side_id(hash_mix(hash_mix(id, 0), function->hashes[FUNCTION_FILE]));
+		      function_hash_of(call, FUNCTION_NAME));
+	id = side_id(hash_mix(hash_mix(id, 0), function_hash_of(call, FUNCTION_FILE)));
 	if (runtime_id_is_new(call, id)) {
 		function->record.header.kind = kind;
 		if (runtime_send(call, &function->record.header, id, sizeof(function->record)))

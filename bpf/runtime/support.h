@@ -80,38 +80,33 @@ struct runtime_text {
 
 struct runtime_hashing {
 	const struct runtime_text *text;
-	__u64 hash;
+	__u64 size, hash;
 };
 
+/* The last word has 0 to 7 bytes of the text, and a bit above them that marks its end. */
 WALK_INLINE long runtime_hash_word(__u32 index, struct runtime_hashing *run)
 {
-	run->hash =
-		hash_mix(run->hash, run->text->words[bounded_index(index, RUNTIME_HASH_SIZE / 8)]);
+	const __u64 end = (__u64)(index == run->size / 8) << run->size % 8 * 8;
+	const __u64 word = run->text->words[bounded_index(index, RUNTIME_HASH_SIZE / 8)];
+
+	run->hash = hash_mix(run->hash, (word & (end - 1)) | end);
 	return 0;
 }
 
 /* Mixes in up to RUNTIME_HASH_SIZE bytes. */
 WALK_INLINE __u64 runtime_hash_text(const struct runtime_text *text, __u64 size, __u64 hash)
 {
-	struct runtime_hashing run = { text, hash_mix(hash, size) };
-	const __u64 whole = bounded_index(size / 8, RUNTIME_HASH_SIZE / 8);
+	struct runtime_hashing run = { text, size, hash };
 
-	repeat_up_to(size / 8, runtime_hash_word, &run);
-	/* A text of the full size has no last part, so it does no harm that `whole` is then 0. */
-	return hash_mix(run.hash, text->words[whole] & ((1ULL << size % 8 * 8) - 1));
+	repeat_up_to(size / 8 + 1, runtime_hash_word, &run);
+	return run.hash;
 }
 
-RUNTIME_FUNCTION __u64 runtime_hash_once(const struct runtime_text *text, __u64 size, __u64 hash)
+/* The same, verified only once. That takes one more of the eight calls that may be nested. */
+RUNTIME_FUNCTION __u64 runtime_hash(const struct runtime_text *text, __u64 size, __u64 hash)
 {
 	return text ? runtime_hash_text(text, size, hash) : 0;
 }
-
-/*
- * The same for a walker. One that reads another task's memory is all inlined, and would have the
- * loop verified on each of its paths. The others are nested too deeply for one more call.
- */
-#define runtime_hash(call, ...) \
-	((call)->remote ? runtime_hash_once(__VA_ARGS__) : runtime_hash_text(__VA_ARGS__))
 
 WALK_INLINE __u64 runtime_sent_key(const struct runtime_call *call, __u64 id)
 {

@@ -54,7 +54,12 @@ def verified_at_start(log):
     return sum(map(int, re.findall(r"loaded on_.* (\d+) verified", log)))
 
 
-# The verifier's time is most of the start-up. Its counts differ a little between kernels.
+# The verifier's time is most of the start-up. It passes an instruction once for each path that it
+# cannot tell to be like an earlier one. The bounds are for Linux 7.3, which passes most just once.
+KERNEL = [*map(int, re.findall(r"\d+", os.uname().release)[:2])]
+PASSES = 1 if KERNEL >= [7, 3] else 2.1 if KERNEL >= [6, 12] else 3.5
+
+
 @pytest.mark.parametrize("flags, most", [
     (["--", "true"], 2400),
     (["--", SYSTEM.path, "-c", ""], 3700),
@@ -67,7 +72,7 @@ def verified_at_start(log):
 def test_the_verifier_has_little_to_do(flags, most):
     log = bpfflame("-v", "-f", *flags, code=None).stderr
 
-    assert 0 < verified_at_start(log) <= most, log
+    assert 0 < verified_at_start(log) <= most * PASSES, log
 
 
 def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
@@ -76,7 +81,7 @@ def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
                     for flags in ([], ["--no-runtime", "all"])]
 
     # All that it pays for is the place where one could be added.
-    assert 0 <= verified_at_start(plain) - verified_at_start(alone) < 20
+    assert 0 <= verified_at_start(plain) - verified_at_start(alone) < 20 * PASSES
 
 
 @pytest.mark.parametrize("mode", [["-F", 499], ["--wall", "-F", 499], ["--syscalls"]],

@@ -16,7 +16,7 @@ WALK_INLINE __u64 hotspot_hash_symbol(const struct runtime_call *call, __u64 sym
 	    !runtime_read(call, &state->text, size, symbol + layout->symbol_text + length - size))
 		return false;
 	state->record.check =
-		runtime_hash(call, &state->text, size, state->record.check + length) | 1;
+		runtime_hash_text(&state->text, size, state->record.check + length) | 1;
 	return true;
 }
 RUNTIME_PART_OF_WORD(hotspot_hash_symbol)
@@ -42,7 +42,7 @@ WALK_INLINE __u64 hotspot_hash_for_lines(const struct runtime_call *call, __u64 
 	if (size && !runtime_read(call, &state->text, bounded_size(size, RUNTIME_HASH_SIZE),
 				  constant + start))
 		return false;
-	state->record.check = runtime_hash(call, &state->text, size, state->record.check) | 1;
+	state->record.check = runtime_hash_text(&state->text, size, state->record.check) | 1;
 	return !index || index >= (__u32)hotspot_read_word(call, pool + layout->pool_length) ||
 	       runtime_part(hotspot_hash_symbol, call,
 			    hotspot_read_word(call, pool + layout->pool_size + index * 8) & ~1ULL);

@@ -90,9 +90,8 @@ RUNTIME_SHARED(perl_read_path, (address), __u64 address)
 	/* A read that fails leaves zeros, which end the text. */
 	if (!runtime_read(call, bytes, FUNCTION_TEXT_SIZE, address) && in_page < FUNCTION_TEXT_SIZE)
 		runtime_read(call, bytes, bounded_size(in_page, FUNCTION_TEXT_SIZE), address);
-	*text = (struct function_text){ .address = address };
+	function_set_text(function, FUNCTION_FILE, address, 0);
 	repeat_up_to(FUNCTION_TEXT_SIZE / 8, perl_measure_word, &function);
-	function_hash_text(call, FUNCTION_FILE);
 	return 0;
 }
 

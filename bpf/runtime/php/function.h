@@ -34,8 +34,7 @@ RUNTIME_SHARED(php_read_string, (part, address), __u64 part, __u64 address)
 	if (!php_read_short_string(call, address))
 		return function_read_text(call, part, text, FRESH(php->string.size));
 	*(struct php_short_text *)record->bytes[part] = php->string.start;
-	record->texts[part] = (struct function_text){ text, FRESH(php->string.size), false };
-	function_hash_text(call, part);
+	function_set_text(&php->function, part, text, FRESH(php->string.size));
 	return 0;
 }
 

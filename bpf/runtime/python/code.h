@@ -12,11 +12,18 @@
 /* Not a frame of the program's. */
 #define PYTHON_CODE_HIDDEN (SIDE_ID_MASK + 1)
 
-/* Reads a str into `buffer`, and returns its hash, or 0. Too long a path keeps its end. */
-WALK_INLINE __u64 python_read_text(const struct runtime_call *call, __u64 address, __u8 *buffer,
-				   __u32 capacity, bool is_path, struct python_text *text)
+/*
+ * Reads a str into the record, as its name or its file, and returns its hash, or 0. Too long a path
+ * keeps its end.
+ */
+RUNTIME_SHARED(python_read_text, (address, is_path), __u64 address, __u64 is_path)
 {
 	const struct python_layout *layout = python_layout_of(call);
+	struct python_code_record *record = &python_state_of(call)->record;
+	/* The file's fields follow the name's. With no branch, the verifier has one path. */
+	const __u64 which = bounded_index(is_path, 2), capacity = PYTHON_NAME_SIZE << which;
+	struct python_text *text = &record->name_text + which;
+	__u8 *buffer = record->name + which * PYTHON_NAME_SIZE;
 	__u64 have = PYTHON_PAGE_SIZE - address % PYTHON_PAGE_SIZE;
 	__u64 start = layout->text_ascii_data, size, state, width;
 
@@ -35,36 +42,20 @@ WALK_INLINE __u64 python_read_text(const struct runtime_call *call, __u64 addres
 	if (!(state & 8) || start > have || size > have - start) {
 		address = state & 8 ? address + start : runtime_read_word(call, address + start);
 		if (size > capacity) {
-			address += is_path ? size - capacity : 0;
+			address += which * (size - capacity);
 			size = capacity;
 		}
-		if (size && !runtime_read(call, buffer, bounded_size(size, capacity), address))
+		if (size &&
+		    !runtime_read(call, buffer, bounded_size(size, PYTHON_FILE_SIZE), address))
 			return 0;
 		start = 0;
 	}
 	text->start = start;
 	text->size = size;
 	text->width = width;
-	return runtime_hash(call,
-			    (void *)(buffer + bounded_index(start, 2 * PYTHON_TEXT_HEADER_SIZE)),
-			    size, runtime_config(call)->hash_seed + width) |
+	return runtime_hash((void *)(buffer + bounded_index(start, 2 * PYTHON_TEXT_HEADER_SIZE)),
+			    size, runtime_config(call)->hash_seed * width) |
 	       1;
-}
-
-RUNTIME_SHARED(python_read_name, (address), __u64 address)
-{
-	struct python_code_record *record = &python_state_of(call)->record;
-
-	return python_read_text(call, address, record->name, PYTHON_NAME_SIZE, false,
-				&record->name_text);
-}
-
-RUNTIME_SHARED(python_read_file, (address), __u64 address)
-{
-	struct python_code_record *record = &python_state_of(call)->record;
-
-	return python_read_text(call, address, record->file, PYTHON_FILE_SIZE, true,
-				&record->file_text);
 }
 
 /* Reads a chunk of the line table into its record. Returns its size, or 0 if there is no more. */
@@ -88,7 +79,7 @@ WALK_INLINE long python_hash_lines(__u32 chunk, const struct runtime_call *call)
 	const __u64 size = python_read_lines(call, chunk);
 
 	python->lines_hash =
-		runtime_hash(call, (void *)python->lines_record.data, size, python->lines_hash);
+		runtime_hash_text((void *)python->lines_record.data, size, python->lines_hash);
 	return size < PYTHON_LINES_CHUNK;
 }
 RUNTIME_LOOP_BODY(python_hash_lines)
@@ -190,9 +181,9 @@ WALK_INLINE __u64 python_identify_code(const struct runtime_call *call, __u64 ad
 		return PYTHON_CODE_HIDDEN;
 	if (file != python->file) {
 		python->file = file;
-		python->file_hash = python_read_file(call, file);
+		python->file_hash = python_read_text(call, file, true);
 	}
-	hash = python_read_name(call, name);
+	hash = python_read_text(call, name, false);
 	if (!hash || !python->file_hash)
 		return SIDE_UNREADABLE;
 	hash = hash_mix(hash_mix(hash, (__u32)record->first_line), python->file_hash);
