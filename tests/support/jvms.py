@@ -48,6 +48,12 @@ def command(java, *words):
     return java, "-XX:CompileCommand=quiet", "-cp", classes(), *words
 
 
+def with_hooks():
+    """The flags for a workload that uses WhiteBox.java."""
+    return (f"-Xbootclasspath/a:{classes()}", "-XX:+UnlockDiagnosticVMOptions", "-XX:+WhiteBoxAPI",
+            "-XX:+DisplayVMOutputToStderr")
+
+
 def not_inlined(methods):
     return f"-XX:CompileCommand=dontinline,{methods}"
 

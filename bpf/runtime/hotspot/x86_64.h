@@ -379,6 +379,32 @@ WALK_INLINE bool hotspot_is_compiled_stub(const struct runtime_call *call)
 	return blob->complete_at >= 0;
 }
 
+#define HOTSPOT_SAVES_REGISTERS 0x9cec8b4855 /* push rbp; mov rbp, rsp; pushf */
+
+/*
+ * A stub that links a call saves every register, in several steps, so SP says little. The call may
+ * have been patched to lead elsewhere by now, so any call will do as evidence for rbp. But on the
+ * way to an exception's handler, rbp is the caller's again, and the return address is on top.
+ *
+ * Returns whether this is such a stub, and sets `caller` if it can.
+ */
+WALK_INLINE __u64 hotspot_try_linker(const struct runtime_call *call)
+{
+	struct hotspot_state *state = hotspot_state_of(call);
+	const struct hotspot_blob *blob = &state->blob;
+	const __u64 sp = call->walker->walk.sp;
+
+	if (blob->complete_at < 0 || (hotspot_read_word(call, state->pc - blob->offset) &
+				      0xffffffffff) != HOTSPOT_SAVES_REGISTERS)
+		return false;
+	if (state->fp - sp < (__u64)blob->frame_size &&
+	    runtime_part(hotspot_judge_return, call, state->fp + 8) &&
+	    !runtime_part(hotspot_judge_return, call, sp))
+		state->caller.top = state->fp + 16;
+	return true;
+}
+RUNTIME_PART(hotspot_try_linker)
+
 /* Sets `caller` for a stub whose frame has no known size. Its `top` stays 0 if none is found. */
 WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 {
@@ -386,7 +412,7 @@ WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 	const struct walk *walk = &call->walker->walk;
 	__u64 sender = hotspot_register(call, HOTSPOT_BCP_REGISTER);
 
-	if (runtime_part(hotspot_try_stub_fp, call))
+	if (runtime_part(hotspot_try_linker, call) || runtime_part(hotspot_try_stub_fp, call))
 		return 0;
 	if (hotspot_is_compiled_stub(call)) {
 		state->caller.top = walk->sp + state->blob.frame_size;
