@@ -9,7 +9,8 @@ WALK_INLINE __u64 hotspot_hash_symbol(const struct runtime_call *call, __u64 sym
 	struct hotspot_state *state = hotspot_state_of(call);
 	const struct hotspot_layout *layout = hotspot_layout_of(call);
 	__u64 length = (__u16)hotspot_read_word(call, symbol + layout->symbol_length);
-	__u64 size = bounded_size(length, HOTSPOT_NAME_HASHED);
+	__u64 size = bounded_size(length < HOTSPOT_NAME_HASHED ? length : HOTSPOT_NAME_HASHED,
+				  HOTSPOT_NAME_HASHED);
 
 	/* Of a long name, the end is what tells it from its neighbours. */
 	if (!length ||

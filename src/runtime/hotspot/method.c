@@ -86,7 +86,7 @@ bool hotspot_read_method(struct jvm_reader *reader, const struct hotspot_structs
 
 static uint64_t hash_name(const struct writer *name, uint64_t hash)
 {
-	size_t size = bounded_size(name->len, HOTSPOT_NAME_HASHED);
+	size_t size = MIN(name->len, HOTSPOT_NAME_HASHED);
 	struct runtime_text text = { 0 };
 
 	memcpy(&text, name->data + name->len - size, size);
