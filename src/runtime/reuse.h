@@ -1,8 +1,8 @@
 /*
  * A replay walks an old copy of a stack, but takes its frames' IDs from the memory that the process
  * has now. If the runtime has freed or moved code in between, other code may lie in its place. So a
- * runtime points out counts of its own, one of which rises before it does that. The IDs are kept
- * only if the counts have stood still since a reading from before the sample.
+ * runtime points out counts of its own, one of which rises before any place is reused. The IDs are
+ * kept only if the counts have stood still since a reading from before the sample.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct reuse_watch {
 	struct reuse_count {
 		uint64_t address;  /* of 32 bits; 0 for none */
 		uint32_t harmless; /* the highest value at which nothing can have been freed */
-		uint32_t ignored;  /* bits whose change alone frees nothing */
+		uint32_t ignored;  /* bits whose change alone lets no memory be reused */
 		uint32_t value;
 		uint64_t since; /* when it was first seen to have that value; 0 if it is harmless */
 	} counts[32];

@@ -39,7 +39,7 @@ TEST(a_count_that_rises_after_the_sample_takes_the_id_away)
 	assert_false(keeps_id(0, 4, 5));
 }
 
-TEST(the_start_of_a_marking_cycle_frees_nothing_but_its_end_may)
+TEST(a_change_of_ignored_bits_alone_keeps_the_id)
 {
 	assert_true(keeps_id(1, 4, 5));
 	assert_false(keeps_id(1, 5, 6));
@@ -50,7 +50,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_count_that_rises_after_the_sample_takes_the_id_away),
-		cmocka_unit_test(the_start_of_a_marking_cycle_frees_nothing_but_its_end_may),
+		cmocka_unit_test(a_change_of_ignored_bits_alone_keeps_the_id),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,6 +31,23 @@ WALK_INLINE __u32 hotspot_offset_in_blob(const struct runtime_call *call, __u32 
 			       hotspot_layout_of(call)->blob_has_pointers;
 }
 
+/*
+ * Code that is on a live stack cannot have been freed, but that of a copied stack can. The search
+ * then ends at a free block, which may still hold the header of some other method.
+ */
+WALK_INLINE bool hotspot_blob_is_freed(const struct runtime_call *call)
+{
+#ifdef __bpf__
+	(void)call;
+	return false;
+#else
+	const struct hotspot_layout *layout = hotspot_layout_of(call);
+	const __u64 block = hotspot_state_of(call)->blob.address - layout->block_size;
+
+	return !(__u8)hotspot_read_word(call, block + layout->block_is_used);
+#endif
+}
+
 /* Fills `blob` and `header`. Returns whether there is one. */
 WALK_INLINE __u64 hotspot_find_blob(const struct runtime_call *call, __u64 address)
 {
@@ -60,7 +77,7 @@ WALK_INLINE __u64 hotspot_find_blob(const struct runtime_call *call, __u64 addre
 	blob->complete_at = (__s16)HOTSPOT_BLOB_FIELD(__u16, call, blob_frame_complete);
 	blob->offset = state->pc - blob->address -
 		       hotspot_offset_in_blob(call, HOTSPOT_BLOB_FIELD(__u32, call, blob_code));
-	return address - blob->address < blob->size;
+	return address - blob->address < blob->size && !hotspot_blob_is_freed(call);
 }
 RUNTIME_PART_OF_WORD(hotspot_find_blob)
 

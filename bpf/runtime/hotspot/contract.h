@@ -19,6 +19,7 @@
 /* Where one JVM keeps things. All are offsets in bytes unless they say otherwise. */
 struct hotspot_layout {
 	__u16 block_size; /* of the header that precedes each blob in a code heap */
+	__u16 block_is_used;
 	__u16 segment_shift;
 
 	__u16 blob_name;

@@ -23,8 +23,9 @@ enum {
 #define FREE_LIST_FIGURES 24
 
 /*
- * From Java 21, the count of marking cycles is odd during one. Its end raises the count again,
- * before new code can take the place of any that the cycle has found to be unused.
+ * From Java 21, the count of marking cycles is odd during one. Some collectors free code before the
+ * cycle ends, which the walker notices. New code can take its place only after the end has raised
+ * the count again.
  */
 #define MARKING_IS_UNDER_WAY 1
 

@@ -52,7 +52,7 @@ static bool read_header(struct jvm_reader *reader, const struct hotspot_structs 
 	header->nmethod = header->bytes + layout->block_size;
 	jvm_read(reader, record->address - layout->block_size, header->bytes,
 		 layout->block_size + layout->nmethod_size);
-	return header->bytes[structs->block_is_used] &&
+	return header->bytes[layout->block_is_used] &&
 	       field(header->nmethod, layout->blob_header_size, 2) == layout->nmethod_size &&
 	       field(header->nmethod, layout->nmethod_compile_id, 4) == record->check &&
 	       field(header->nmethod, structs->nmethod_method, 8);

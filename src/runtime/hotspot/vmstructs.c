@@ -36,7 +36,7 @@ static const struct wanted wanted[] = {
 	ALL(space_start, "VirtualSpace", "_low_boundary"),
 	ALL(space_end, "VirtualSpace", "_high_boundary"),
 	ALL(walker.block_size, "HeapBlock", NULL),
-	ALL(block_is_used, "HeapBlock::Header", "_used"),
+	ALL(walker.block_is_used, "HeapBlock::Header", "_used"),
 	ALL(queue_buffer, "StubQueue", "_stub_buffer"),
 	ALL(queue_limit, "StubQueue", "_buffer_limit"),
 	ALL(queue_end, "StubQueue", "_queue_end"),

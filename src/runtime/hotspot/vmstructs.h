@@ -27,7 +27,6 @@ struct hotspot_structs {
 	uint16_t array_length, array_items;
 	uint16_t heap_memory, heap_segment_map, heap_segment_shift;
 	uint16_t space_start, space_end;
-	uint16_t block_is_used;
 	uint16_t queue_buffer, queue_limit, queue_end;
 	uint16_t codelet_size, codelet_description;
 
