@@ -20,7 +20,7 @@
 #define BITFIELD(pointer, field) BPF_CORE_READ_BITFIELD(pointer, field)
 #endif
 
-#define MAX_PID_LEVELS 33
+#define DEEPEST_PID_LEVEL 32
 #define USUAL_KERNEL_STACK_SIZE (16 << 10)
 /* How far above the stack pointer the top of its stack is believed to be. */
 #define PLAUSIBLE_STACK (64 << 20)
@@ -42,21 +42,32 @@ static __always_inline bool user_read(remote_task *remote, void *to, __u32 size,
 	return bpf_probe_read_user(to, size, (void *)address) == 0;
 }
 
+struct pid_search {
+	__u64 numbers; /* the address of a pid's numbers, one for each namespace that it is in */
+	__u64 found;
+};
+
+static long pid_try_level(__u32 index, struct pid_search *search)
+{
+	const __u64 level = index + 1;
+	struct upid *id = (void *)(search->numbers + level * bpf_core_type_size(struct upid));
+
+	if (BPF_CORE_READ(id, ns, ns.inum) != config.pid_namespace)
+		return 0;
+	search->found = BPF_CORE_READ(id, nr);
+	return 1;
+}
+
 /* bpf_get_ns_current_pid_tgid() would do, but fails for tasks in namespaces nested in ours. */
 __noinline int pid_in_our_namespace(__u64 pid_address)
 {
 	struct pid *pid = (struct pid *)pid_address;
-	__u64 numbers = pid_address + bpf_core_field_offset(pid->numbers);
+	struct pid_search search = { .numbers = pid_address + bpf_core_field_offset(pid->numbers) };
 	__u32 deepest = BPF_CORE_READ(pid, level);
 
-	for (__u32 level = 1; level < MAX_PID_LEVELS && level <= deepest; level++) {
-		struct upid *id =
-			(void *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
-
-		if (BPF_CORE_READ(id, ns, ns.inum) == config.pid_namespace)
-			return BPF_CORE_READ(id, nr);
-	}
-	return 0;
+	repeat_up_to(deepest < DEEPEST_PID_LEVEL ? deepest : DEEPEST_PID_LEVEL, pid_try_level,
+		     &search);
+	return search.found;
 }
 
 /* These two are functions so that a run in the first namespace can leave them out. */
