@@ -56,8 +56,10 @@ def verified_at_start(log):
 
 # The verifier's time is most of the start-up. It passes an instruction once for each path that it
 # cannot tell to be like an earlier one. The bounds are for Linux 7.3, which passes most just once.
-KERNEL = [*map(int, re.findall(r"\d+", os.uname().release)[:2])]
-PASSES = 1 if KERNEL >= [7, 3] else 2.1 if KERNEL >= [6, 12] else 3.5
+# Its release candidates, up to rc7 at least, are like the older kernels in this.
+RELEASE = os.uname().release
+KERNEL = [*map(int, re.findall(r"\d+", RELEASE)[:2]), "-rc" not in RELEASE]
+PASSES = 1 if KERNEL >= [7, 3, True] else 2.1 if KERNEL >= [6, 12] else 3.5
 
 
 @pytest.mark.parametrize("flags, most", [
