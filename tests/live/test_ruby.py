@@ -57,7 +57,7 @@ class TestRuby(InterpreterChecks):
 
     def functions(self, frames):
         """A method that is written in C has no file. A native name may have a compiler's suffix."""
-        c_method = re.compile(r"[A-Z][\w:]*[#.](?!cold)[^\s.]+")
+        c_method = re.compile(r"[A-Z][\w:]*[#.](?!cold$)[^\s.]+")
         return super().functions([f"{frame} ()" if c_method.fullmatch(frame) else frame
                                   for frame in frames])
 
