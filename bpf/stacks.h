@@ -87,7 +87,7 @@ __noinline int stack_adopt(__u32 slot, __u32 list, int size)
 	frames = &scratch->walker.lists[index];
 	frames->depth = size > 0 ? (__u32)size / sizeof(__u64) : 0;
 	frames->hash = ~config.hash_seed;
-	/* The helper zeroed the rest, and a plain loop is cheaper to verify if it has no exit. */
+	/* LEGACY's plain loop is cheaper to verify at a fixed count. The helper zeroed the rest. */
 	repeat_up_to(LEGACY ? MAX_TRACE_FRAMES : frames->depth, trace_hash_frame, &frames);
 	return 0;
 }

@@ -21,8 +21,9 @@ struct runtime_call {
 	(!bpf_ringbuf_output((is_step) ? &step_ring : &ring, record, size, 0))
 
 /*
- * The check lets the compiler drop the current task's half of each loop within. If that were left
- * to the verifier, the address of a dead callback could stay behind, which new kernels refuse.
+ * The callback that runs `body` on another task's memory. It is never called without `remote`, but
+ * testing for that tells the compiler so. It then drops the callbacks for the current task from any
+ * loops in `body`. New kernels refuse a program that keeps the address of a dead callback.
  */
 #define RUNTIME_REMOTE_BODY(body)                                               \
 	static long body##_remote(__u32 index, const struct runtime_call *call) \

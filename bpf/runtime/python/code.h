@@ -20,7 +20,7 @@ RUNTIME_SHARED(python_read_text, (address, is_path), __u64 address, __u64 is_pat
 {
 	const struct python_layout *layout = python_layout_of(call);
 	struct python_code_record *record = &python_state_of(call)->record;
-	/* The file's fields follow the name's. With no branch, the verifier has one path. */
+	/* A file has twice a name's room. With no branch, the verifier has one path. */
 	const __u64 which = bounded_index(is_path, 2), capacity = PYTHON_NAME_SIZE << which;
 	struct python_text *text = &record->name_text + which;
 	__u8 *buffer = record->name + which * PYTHON_NAME_SIZE;

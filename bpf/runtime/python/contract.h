@@ -63,7 +63,7 @@ ASSERT_SIZE(struct python_layout, 64);
 
 /* Longer names lose their end, longer paths their start, and longer tables their later lines. */
 #define PYTHON_NAME_SIZE 512
-#define PYTHON_FILE_SIZE 1024
+#define PYTHON_FILE_SIZE (2 * PYTHON_NAME_SIZE)
 #define PYTHON_LINES_CHUNK 1024
 #define PYTHON_LINES_SIZE (128 * PYTHON_LINES_CHUNK)
 
@@ -86,6 +86,7 @@ struct python_code_record {
 	struct runtime_record header;
 	__s32 first_line;
 	__u32 lines_size; /* of the whole line table */
+	/* python_read_text() counts on each of the file's fields following the name's. */
 	struct python_text name_text;
 	struct python_text file_text;
 	__u32 padding;
