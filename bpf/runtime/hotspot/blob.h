@@ -94,6 +94,8 @@ WALK_INLINE bool hotspot_blob_is_method(const struct runtime_call *call)
 #define HOTSPOT_UPCALL_NAME 0x735f6c6c61637075	 /* "upcall_s" */
 /* Those by which JNI's code reads a field. They have no frame. */
 #define HOTSPOT_GETTER_NAME 0x747361665f696e6a /* "jni_fast" */
+/* From 25, the first compiler's helpers. */
+#define HOTSPOT_C1_HELPER_NAME 0x69746e7552203143 /* "C1 Runti" */
 /* Those that pass a call on to a method, and build no frame. */
 #define HOTSPOT_VTABLE_NAME 0x6320656c62617476	     /* "vtable c" */
 #define HOTSPOT_ADAPTER_NAME 0x204932432f433249	     /* "I2C/C2I " */

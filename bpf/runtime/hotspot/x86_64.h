@@ -312,14 +312,15 @@ RUNTIME_PART(hotspot_correct_compiled)
 #define HOTSPOT_CALL_STUB_BEFORE 160
 #define HOTSPOT_CALL_STUB_SIZE 256
 
+/* Looks for a stub's return address, from `found` bytes above SP. */
 WALK_INLINE long hotspot_try_slot(__u32 index, const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
-	__u64 slot = call->walker->walk.sp + (__u64)index * 8;
+	__u64 slot = call->walker->walk.sp + state->found + (__u64)index * 8;
 	__u64 evidence = runtime_part(hotspot_judge_return, call, slot);
 
 	/* On the very top any will do: a stub that dispatches a call is often jumped to. */
-	if (!index && state->blob.frame_size <= 0)
+	if (!index && !state->found && state->blob.frame_size <= 0)
 		evidence += call->walker->walk.interrupted;
 	if (evidence < HOTSPOT_OUR_RETURN)
 		return 0;
@@ -405,12 +406,24 @@ WALK_INLINE __u64 hotspot_try_linker(const struct runtime_call *call)
 }
 RUNTIME_PART(hotspot_try_linker)
 
+/*
+ * How many bytes a helper of the first compiler has taken from SP, given the `add rsp` ahead. The
+ * one that checks a class's interfaces fills them only in part, and leaves old words in the rest.
+ */
+WALK_INLINE __u64 hotspot_helper_room(const struct hotspot_state *state)
+{
+	bool is_own = state->pc + state->found_at - state->blob.address < state->blob.size;
+
+	return is_own && state->blob.name == HOTSPOT_C1_HELPER_NAME ? hotspot_saved_ahead(state)
+								    : 0;
+}
+
 /* Sets `caller` for a stub whose frame has no known size. Its `top` stays 0 if none is found. */
 WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
 	const struct walk *walk = &call->walker->walk;
-	__u64 sender = hotspot_register(call, HOTSPOT_BCP_REGISTER);
+	__u64 sender = hotspot_register(call, HOTSPOT_BCP_REGISTER), next;
 
 	if (runtime_part(hotspot_try_linker, call) || runtime_part(hotspot_try_stub_fp, call))
 		return 0;
@@ -422,10 +435,11 @@ WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 	if (!walk->interrupted && state->code[HOTSPOT_CODE_BEFORE - 5] != 0xe8)
 		return 0;
 	state->caller.keeps_fp = true;
+	next = runtime_part(hotspot_find_landmark, call);
+	state->found = next == HOTSPOT_ADD_SP ? hotspot_helper_room(state) : 0;
 	runtime_loop(HOTSPOT_MOST_PUSHED, hotspot_try_slot, call);
 	/* The adapter from compiled to interpreted code has made room for the arguments. */
-	if (runtime_part(hotspot_find_landmark, call) == HOTSPOT_JUMP_TO_INTERPRETER &&
-	    sender - walk->sp < HOTSPOT_LARGEST_STUB_FRAME)
+	if (next == HOTSPOT_JUMP_TO_INTERPRETER && sender - walk->sp < HOTSPOT_LARGEST_STUB_FRAME)
 		state->caller.sp = sender;
 	return 0;
 }

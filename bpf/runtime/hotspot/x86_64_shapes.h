@@ -64,7 +64,14 @@ static const struct hotspot_pattern {
 	{ { "\x5d\x49\x3b\xa7\0\0\0\0\x0f\x87" }, 1, HOTSPOT_BARE },
 	{ { "\x5d\x49\x3b\x67\0\x0f\x87" }, 1, HOTSPOT_BARE },
 	{ { "\x0f\x87\0\0\0\0\xc3" }, 0, HOTSPOT_BARE },
-	/* Before: mov r10, page; test [r10], eax. Or: test [rip + N], eax */
+	/*
+	 * A method that may use the stack's reserve, as locks do, first checks whether it has:
+	 * pop rbp; cmp rsp, [r15 + N]; jb poll. So its poll does not follow the `pop`.
+	 */
+	{ { "\x5d\x49\x3b\xa7\0\0\0\0\x0f\x82" }, 8, HOTSPOT_BARE },
+	{ { "\x49\x3b\xa7\0\0\0\0\x0f\x87\0\0\0\0\xc3" }, 0, HOTSPOT_BARE },
+	{ { "\x49\x3b\x67\0\x0f\x87\0\0\0\0\xc3" }, 0, HOTSPOT_BARE },
+	/* Before 17, the poll is: mov r10, page; test [r10], eax. Or: test [rip + N], eax */
 	{ { "\x4d\x8b\x97\0\0\0\0\x41\x85\x02\xc3" }, 0, HOTSPOT_BARE },
 	{ { "\x49\xba\0\0\0\0\0\0\0\0\x41\x85\x02\xc3" }, 0, HOTSPOT_BARE },
 	{ { "\x41\x85\x02\xc3" }, 0, HOTSPOT_BARE },

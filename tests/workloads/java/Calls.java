@@ -1,4 +1,5 @@
 import java.lang.reflect.Method;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongUnaryOperator;
 import java.util.zip.Adler32;
 
@@ -18,6 +19,7 @@ public class Calls {
     static final long[] from = new long[300], to = new long[300];
     static final Node[] nodes = new Node[1 << 16];
     static final RuntimeException thrown = new RuntimeException();
+    static final ReentrantLock lock = new ReentrantLock();
     static volatile long sink;
 
     /* Through an interface's table. */
@@ -41,10 +43,16 @@ public class Calls {
     }
     static long bd(int i) { return things[i % 4] instanceof Iterable ? 1 : things[i % 4] instanceof Comparable ? 2 : 3; }
 
-    /* Through a lambda, a lock, and into C. */
+    /* Through a lambda, locks, and into C. */
     static long c(long value) {
         LongUnaryOperator operator = Calls::cd;
-        for (int i = 0; i < 300; i++) value += operator.applyAsLong(value);
+        for (int i = 0; i < 300; i++) value += operator.applyAsLong(value) + ce(value);
+        return value;
+    }
+    /* Code that inlines this lock checks the room on the stack after it has dropped its frame. */
+    static long ce(long value) {
+        lock.lock();
+        lock.unlock();
         return value;
     }
     static synchronized long cd(long value) {
