@@ -148,7 +148,7 @@ def check_steps(text):
     print(f"{len(whole)} of {len(stacks)} instructions have a whole stack")
 
     assert not {frames for frames in stacks if is_impossible(frames)}
-    assert not [frames for frames in stacks if frames[:2] == ("[truncated]", "Calls.ce_[j]")
-                and all(frame.endswith("_[i]") for frame in frames[2:])]
+    # These two are no part of an exception's path, so they have a caller at every instruction.
+    assert not re.findall(r" \[truncated\];Calls\.[bc]e;(?:[^;]+_\[i\];)*$", text, re.MULTILINE)
     assert all("Calls.main_[j]" in frames for frames in whole)
     assert len(whole) > max(1000, 0.9 * len(stacks))

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "runtime/hotspot/x86_64_shapes.h"
+#include "runtime/hotspot/x86_64_ahead.h"
 
 enum {
 	HOTSPOT_RETURN_REGISTER = 0, /* rax, while the interpreter builds a frame */
@@ -18,56 +18,6 @@ enum {
 	HOTSPOT_CALL_SIZE = 8,
 };
 
-/* The next instruction ahead that shows what has become of SP. */
-enum hotspot_landmark {
-	HOTSPOT_NO_LANDMARK,
-	HOTSPOT_SUB_SP = 0xec8148,
-	HOTSPOT_ADD_SP = 0xc48148,
-	HOTSPOT_SMALL_IMMEDIATE = 0x200,      /* in either of those */
-	HOTSPOT_JUMP_TO_INTERPRETER = 0xe1ff, /* jmp rcx, which ends an adapter */
-	HOTSPOT_POP_SP = 0x5c,		      /* which ends indexOf */
-};
-
-/* The byte of `pop rsp` is common, so it must follow `sub rbx, rdi`, or that and `shr ebx, 1`. */
-WALK_INLINE bool hotspot_ends_search(const struct hotspot_state *state, __u32 offset)
-{
-	__u32 bytes = RUNTIME_FIELD(__u32, state->code + HOTSPOT_CODE_BEFORE - 3, offset,
-				    HOTSPOT_CODE_AFTER);
-
-	return bytes == 0x5cdf2b48 || bytes == 0x5cebd1df || bytes == 0x5c01ebc1;
-}
-
-WALK_INLINE long hotspot_try_landmark(__u32 offset, const struct runtime_call *call)
-{
-	struct hotspot_state *state = hotspot_state_of(call);
-	__u32 bytes = HOTSPOT_CODE(__u32, state, offset);
-	__u32 found = bytes & 0xffffff & ~HOTSPOT_SMALL_IMMEDIATE;
-
-	if (found != HOTSPOT_SUB_SP && found != HOTSPOT_ADD_SP) {
-		if ((__u16)bytes == HOTSPOT_JUMP_TO_INTERPRETER)
-			found = HOTSPOT_JUMP_TO_INTERPRETER;
-		else if (hotspot_ends_search(state, offset))
-			found = HOTSPOT_POP_SP;
-		else
-			return 0;
-	}
-	state->found = found;
-	state->found_at = offset;
-	return 1;
-}
-RUNTIME_LOOP_BODY(hotspot_try_landmark)
-
-/* Returns an enum hotspot_landmark, and sets `found_at`. */
-WALK_INLINE __u64 hotspot_find_landmark(const struct runtime_call *call)
-{
-	struct hotspot_state *state = hotspot_state_of(call);
-
-	state->found = HOTSPOT_NO_LANDMARK;
-	runtime_loop(HOTSPOT_CODE_AFTER - 8, hotspot_try_landmark, call);
-	return state->found;
-}
-RUNTIME_PART(hotspot_find_landmark)
-
 /* For a frame of the shape HOTSPOT_BARE or HOTSPOT_FP_PUSHED. */
 WALK_INLINE void hotspot_set_unbuilt(const struct runtime_call *call, __u64 shape)
 {
@@ -75,134 +25,6 @@ WALK_INLINE void hotspot_set_unbuilt(const struct runtime_call *call, __u64 shap
 
 	caller->top = call->walker->walk.sp + shape * 8;
 	caller->keeps_fp = HOTSPOT_FP_PUSHED - shape;
-}
-
-/* Java 11 and 17 pack a string's characters with a word pushed, and drop it on two paths. */
-#define HOTSPOT_PACKING_FAILS 0xc03306eb /* jmp past the `add`; xor eax, eax */
-
-/* How many bytes the `add rsp, N` ahead drops, unless it is the epilogue's or on a side path. */
-WALK_INLINE __u64 hotspot_saved_ahead(const struct hotspot_state *state)
-{
-	__u64 bytes = HOTSPOT_CODE(__u64, state, state->found_at);
-	__u32 before = RUNTIME_FIELD(__u32, state->code + HOTSPOT_CODE_BEFORE - 4, state->found_at,
-				     HOTSPOT_CODE_AFTER);
-	bool is_small = bytes & HOTSPOT_SMALL_IMMEDIATE;
-	__u8 next = bytes >> (is_small ? 32 : 56);
-
-	if (next == 0x5d || before == HOTSPOT_PACKING_FAILS)
-		return 0;
-	return bytes >> 24 & (is_small ? 0x7f : 0xffff);
-}
-
-#define HOTSPOT_ONE_WORD (8 << 24 | HOTSPOT_SMALL_IMMEDIATE) /* in a landmark */
-#define HOTSPOT_SET_PRECISION 0x242cd9			     /* fldcw [rsp] */
-
-WALK_INLINE long hotspot_follow_x87(__u32 offset, const struct runtime_call *call)
-{
-	struct hotspot_state *state = hotspot_state_of(call);
-	__u32 bytes = HOTSPOT_CODE(__u32, state, offset);
-
-	if (bytes == (HOTSPOT_SUB_SP | HOTSPOT_ONE_WORD))
-		state->x87.dropped -= 8;
-	else if (bytes == (HOTSPOT_ADD_SP | HOTSPOT_ONE_WORD))
-		state->x87.dropped += 8;
-	else if ((bytes & 0xffffff) == HOTSPOT_SET_PRECISION)
-		state->x87.is_ahead = true;
-	if (state->x87.dropped > state->x87.most_dropped)
-		state->x87.most_dropped = state->x87.dropped;
-	return 0;
-}
-RUNTIME_LOOP_BODY(hotspot_follow_x87)
-
-/*
- * How many bytes a method has taken from SP beyond its frame. `next` is the landmark ahead. One
- * `add rsp` usually gives them all back. But Java 8 puts the x87 code of Math.pow and exp inside a
- * method, and that takes up to three words, one at a time.
- */
-WALK_INLINE __u64 hotspot_count_room(const struct runtime_call *call, __u64 next)
-{
-	struct hotspot_state *state = hotspot_state_of(call);
-
-	state->x87 = (struct hotspot_x87){ 0 };
-	if (HOTSPOT_CODE(__u32, state, state->found_at) == (next | HOTSPOT_ONE_WORD))
-		runtime_loop(HOTSPOT_CODE_AFTER - 8, hotspot_follow_x87, call);
-	if (state->x87.is_ahead)
-		return state->x87.most_dropped;
-	return next == HOTSPOT_ADD_SP ? hotspot_saved_ahead(state) : 0;
-}
-RUNTIME_PART_OF_WORD(hotspot_count_room)
-
-#define HOTSPOT_MOST_PUSHES 20
-
-/* The length of a ModRM byte, with the index byte and the displacement that it asks for. */
-WALK_INLINE __u64 hotspot_operand_length(const struct runtime_call *call, __u64 bytes)
-{
-	__u64 mode = bytes >> 6 & 3, has_index = (bytes & 7) == 4;
-
-	(void)call;
-	if (mode == 3)
-		return 1;
-	if (mode == 2 || (!mode && (bytes >> has_index * 8 & 7) == 5))
-		return 5 + has_index;
-	return 1 + has_index + mode;
-}
-RUNTIME_PART_OF_WORD(hotspot_operand_length)
-
-/*
- * The length of an instruction that leaves SP alone, or 0 if it is not known. These are the ones
- * that lie between a push and its pop: around a call, in the search of a class's interfaces, and in
- * ZGC's barrier for a store.
- */
-WALK_INLINE __u64 hotspot_passed_length(const struct runtime_call *call, __u64 bytes)
-{
-	__u64 has_prefix = (bytes & 0xf0) == 0x40, target = bytes & 0xff00ff;
-	__u8 opcode = bytes >> has_prefix * 8;
-
-	if (opcode == 0xe8)
-		return 5;
-	if ((bytes & 0xffffff) == 0xaf48f2) /* repne scasq */
-		return 3;
-	/* Arithmetic with a small number, test, mov and lea; unless rsp is the target. */
-	if ((opcode != 0x83 && opcode != 0x85 && opcode != 0x89 && opcode != 0x8b &&
-	     opcode != 0x8d) ||
-	    (opcode < 0x8b ? (target & 0xc700f9) == 0xc40048 : (target & 0x3800fc) == 0x200048))
-		return 0;
-	return has_prefix + 1 + (opcode == 0x83) +
-	       runtime_part(hotspot_operand_length, call, bytes >> (has_prefix + 1) * 8);
-}
-RUNTIME_PART_OF_WORD(hotspot_passed_length)
-
-/* Follows pushes and pops from `found_at`, and counts the words dropped in `found`. */
-WALK_INLINE long hotspot_follow_push(__u32 index, const struct runtime_call *call)
-{
-	struct hotspot_state *state = hotspot_state_of(call);
-	__u32 bytes = HOTSPOT_CODE(__u32, state, state->found_at);
-	__u64 passed = runtime_part(hotspot_passed_length, call, bytes);
-	__u64 has_prefix = (__u8)bytes == 0x41;
-	__u8 opcode = bytes >> has_prefix * 8;
-
-	(void)index;
-	if (passed) {
-		state->found_at += passed;
-		return 0;
-	}
-	if ((opcode & 0xf0) != 0x50 || (bytes & 0xf7) == 0x55)
-		return 1;
-	state->found += (opcode >> 2 & 2) - 1;
-	state->found_at += 1 + has_prefix;
-	return 0;
-}
-RUNTIME_LOOP_BODY(hotspot_follow_push)
-
-/* How many bytes lie on top of the frame, as the arguments of a stub or as saved registers. */
-WALK_INLINE __u64 hotspot_count_pushed(const struct runtime_call *call)
-{
-	struct hotspot_state *state = hotspot_state_of(call);
-
-	state->found = 0;
-	state->found_at = 0;
-	runtime_loop(HOTSPOT_MOST_PUSHES, hotspot_follow_push, call);
-	return (__s64)state->found > 0 ? state->found * 8 : 0;
 }
 
 /* How sure it is that a word is the current frame's return address. */
@@ -286,9 +108,9 @@ WALK_INLINE __u64 hotspot_correct_compiled(const struct runtime_call *call)
 								      : HOTSPOT_UNTOLD;
 	}
 	if (shape == HOTSPOT_UNTOLD || shape >= HOTSPOT_LEFT) {
-		state->caller.top += hotspot_count_pushed(call);
+		state->caller.top += hotspot_count_pushed(call, 0);
 		next = runtime_part(hotspot_find_landmark, call);
-		state->caller.top += runtime_part(hotspot_count_room, call, next);
+		state->caller.top += hotspot_count_room_and_pushed(call, next);
 		if (next == HOTSPOT_ADD_SP || hotspot_is_past_prologue(state, next)) {
 			if (call->walker->walk.interrupted)
 				runtime_part(hotspot_allow_for_strings, call, next);
@@ -407,15 +229,16 @@ WALK_INLINE __u64 hotspot_try_linker(const struct runtime_call *call)
 RUNTIME_PART(hotspot_try_linker)
 
 /*
- * How many bytes a helper of the first compiler has taken from SP, given the `add rsp` ahead. The
- * one that checks a class's interfaces fills them only in part, and leaves old words in the rest.
+ * How many bytes a stub has taken from SP, given the `lea rsp` ahead. Java 25's check of a class's
+ * interfaces fills them only in part, and leaves old words in the rest.
  */
-WALK_INLINE __u64 hotspot_helper_room(const struct hotspot_state *state)
+WALK_INLINE __u64 hotspot_stub_room(const struct hotspot_state *state)
 {
 	bool is_own = state->pc + state->found_at - state->blob.address < state->blob.size;
 
-	return is_own && state->blob.name == HOTSPOT_C1_HELPER_NAME ? hotspot_saved_ahead(state)
-								    : 0;
+	return is_own && state->blob.name == HOTSPOT_C1_HELPER_NAME
+		       ? HOTSPOT_CODE(__u64, state, state->found_at) >> 32 & 0x7f
+		       : 0;
 }
 
 /* Sets `caller` for a stub whose frame has no known size. Its `top` stays 0 if none is found. */
@@ -436,7 +259,7 @@ WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 		return 0;
 	state->caller.keeps_fp = true;
 	next = runtime_part(hotspot_find_landmark, call);
-	state->found = next == HOTSPOT_ADD_SP ? hotspot_helper_room(state) : 0;
+	state->found = next == HOTSPOT_LEA_SP ? hotspot_stub_room(state) : 0;
 	runtime_loop(HOTSPOT_MOST_PUSHED, hotspot_try_slot, call);
 	/* The adapter from compiled to interpreted code has made room for the arguments. */
 	if (next == HOTSPOT_JUMP_TO_INTERPRETER && sender - walk->sp < HOTSPOT_LARGEST_STUB_FRAME)

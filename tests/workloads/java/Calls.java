@@ -15,7 +15,7 @@ public class Calls {
     static class Node { Node next; long[] load = new long[4]; }
 
     static final Step[] steps = {new One(), new Two(), new Three()};
-    static final Object[] things = {new One(), "text", new java.util.ArrayList<Object>(), 1L};
+    static final Object[] things = {new One(), "text", new java.util.ArrayList<Object>(), 1L}, copies = new Object[2];
     static final long[] from = new long[300], to = new long[300];
     static final Node[] nodes = new Node[1 << 16];
     static final RuntimeException thrown = new RuntimeException();
@@ -34,7 +34,7 @@ public class Calls {
 
     /* Into the JVM's stubs. */
     static long b(long value) {
-        for (int i = 0; i < 500; i++) value += bc(i) + bd(i);
+        for (int i = 0; i < 500; i++) value += bc(i) + bd(i) + be(things, copies);
         return value;
     }
     static long bc(int i) {
@@ -42,6 +42,11 @@ public class Calls {
         return (long) Math.log(i + 1);
     }
     static long bd(int i) { return things[i % 4] instanceof Iterable ? 1 : things[i % 4] instanceof Comparable ? 2 : 3; }
+    /* The first compiler checks the two arrays' types, with both of them pushed. */
+    static long be(Object[] some, Object[] others) {
+        System.arraycopy(some, 0, others, 0, 2);
+        return others.length;
+    }
 
     /* Through a lambda, locks, and into C. */
     static long c(long value) {
