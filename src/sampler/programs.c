@@ -38,7 +38,7 @@ struct programs {
 	uint64_t missed; /* the highest count read so far */
 };
 
-/* libbpf's log callback is process-wide and takes no context. */
+/* libbpf's log callback is process-wide and takes no context. It stays on for late loads. */
 static const struct log *libbpf_log;
 
 PRINTF_LIKE(2, 0)
@@ -246,7 +246,6 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 {
 	struct programs *programs = xcalloc(1, sizeof(*programs));
 	bool verbose = log && log->level >= LOG_LEVEL_DEBUG;
-	int result;
 
 	programs->plan = plan;
 	programs->table_maps = table_maps_create();
@@ -254,9 +253,7 @@ struct programs *programs_load(const struct sampler_plan *plan, const struct log
 	programs->iterator_runtimes = plan->first.runtimes;
 	libbpf_log = log;
 	libbpf_set_print(verbose ? forward_log : NULL);
-	result = load(programs, plan, err);
-	libbpf_set_print(NULL);
-	if (result < 0) {
+	if (load(programs, plan, err) < 0) {
 		programs_destroy(programs);
 		return NULL;
 	}
@@ -307,6 +304,7 @@ void programs_destroy(struct programs *programs)
 	array_for_each(memory, &programs->memories)
 		munmap(memory->address, memory->size);
 	bpf_object__close(programs->object);
+	libbpf_set_print(NULL);
 	array_deinit(&programs->links);
 	array_deinit(&programs->memories);
 	free(programs);
