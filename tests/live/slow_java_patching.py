@@ -24,7 +24,7 @@ def is_in_linker(frames):
 @javas_from(17)
 def test_a_stub_that_links_a_call_has_its_callers(java):
     profile = record("-F", 4999, "--", *command(java, *with_hooks(), *CALLS_FLAGS["c1"]),
-                     "Relink", 5)
+                     "Relink", 15)
 
     assert profile.count(is_in_linker) > 20, profile
     assert profile.share(is_whole, of=is_in_linker) > 85, profile

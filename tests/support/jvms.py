@@ -113,9 +113,10 @@ CALLS_FLAGS = {
     "parallel": [APART, "-XX:+UseParallelGC"],
     "z": [APART, "-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC", "-Xmx128m"],
 }
+CALLS_FLAGS["z-c1"] = [*CALLS_FLAGS["z"], "-XX:TieredStopAtLevel=1"]
 each_way_of_calling = pytest.mark.parametrize("java, name", [
     (java, name) for java in JAVAS for name in CALLS_FLAGS
-    if name != "z" or major(java) > 8])
+    if not name.startswith("z") or major(java) > 8])
 
 
 def check_flushed_code(java, processes, folder, prefix=(), flags=()):
@@ -148,7 +149,9 @@ def check_steps(text):
     print(f"{len(whole)} of {len(stacks)} instructions have a whole stack")
 
     assert not {frames for frames in stacks if is_impossible(frames)}
-    # These two are no part of an exception's path, so they have a caller at every instruction.
-    assert not re.findall(r" \[truncated\];Calls\.[bc]e;(?:[^;]+_\[i\];)*$", text, re.MULTILINE)
+    # These are no part of an exception's path, so they have a caller at every instruction.
+    for method in "be", "bf", "ce":
+        assert f"Calls.{method}" in text
+        assert not re.findall(rf"(?m) \[truncated\];Calls\.{method};(?:[^;]+_\[i\];)*$", text)
     assert all("Calls.main_[j]" in frames for frames in whole)
     assert len(whole) > max(1000, 0.9 * len(stacks))

@@ -43,10 +43,10 @@ struct hotspot_state {
 	} rows;
 
 	/* On x86-64: a running sum of the changes to SP in the code ahead. */
-	struct hotspot_x87 {
+	struct hotspot_ahead {
 		__s32 dropped, most_dropped;
-		__u64 is_ahead; /* that code uses the x87 unit */
-	} x87;
+		__u64 uses_x87;
+	} ahead;
 
 	/* On arm64: the code ahead, as far as it has been followed. */
 	struct hotspot_scan {

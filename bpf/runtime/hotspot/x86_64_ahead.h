@@ -73,6 +73,14 @@ WALK_INLINE __u64 hotspot_saved_ahead(const struct hotspot_state *state)
 	return bytes >> 24 & (is_small ? 0x7f : 0xffff);
 }
 
+/* The highest sum is what lies on the stack now, even if the code then pushes something else. */
+WALK_INLINE void hotspot_note_drop(struct hotspot_ahead *ahead, __s32 bytes)
+{
+	ahead->dropped += bytes;
+	if (ahead->dropped > ahead->most_dropped)
+		ahead->most_dropped = ahead->dropped;
+}
+
 #define HOTSPOT_ONE_WORD (8 << 24 | HOTSPOT_SMALL_IMMEDIATE) /* in a landmark */
 #define HOTSPOT_SET_PRECISION 0x242cd9			     /* fldcw [rsp] */
 
@@ -82,13 +90,11 @@ WALK_INLINE long hotspot_follow_x87(__u32 offset, const struct runtime_call *cal
 	__u32 bytes = HOTSPOT_CODE(__u32, state, offset);
 
 	if (bytes == (HOTSPOT_SUB_SP | HOTSPOT_ONE_WORD))
-		state->x87.dropped -= 8;
+		hotspot_note_drop(&state->ahead, -8);
 	else if (bytes == (HOTSPOT_ADD_SP | HOTSPOT_ONE_WORD))
-		state->x87.dropped += 8;
+		hotspot_note_drop(&state->ahead, 8);
 	else if ((bytes & 0xffffff) == HOTSPOT_SET_PRECISION)
-		state->x87.is_ahead = true;
-	if (state->x87.dropped > state->x87.most_dropped)
-		state->x87.most_dropped = state->x87.dropped;
+		state->ahead.uses_x87 = true;
 	return 0;
 }
 RUNTIME_LOOP_BODY(hotspot_follow_x87)
@@ -146,7 +152,7 @@ WALK_INLINE __u64 hotspot_passed_length(const struct runtime_call *call, __u64 b
 }
 RUNTIME_PART_OF_WORD(hotspot_passed_length)
 
-/* Follows pushes and pops from `found_at`, and counts the words dropped in `found`. */
+/* Follows pushes and pops from `found_at`, and adds them up in `ahead`. */
 WALK_INLINE long hotspot_follow_push(__u32 index, const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
@@ -164,7 +170,7 @@ WALK_INLINE long hotspot_follow_push(__u32 index, const struct runtime_call *cal
 	}
 	if ((opcode & 0xf0) != 0x50 || (bytes & 0xf7) == 0x55)
 		return 1;
-	state->found += (opcode >> 2 & 2) - 1;
+	hotspot_note_drop(&state->ahead, opcode & 8 ? 8 : -8);
 	state->found_at += 1 + has_prefix;
 	return 0;
 }
@@ -178,10 +184,10 @@ WALK_INLINE __u64 hotspot_count_pushed(const struct runtime_call *call, __u64 st
 {
 	struct hotspot_state *state = hotspot_state_of(call);
 
-	state->found = 0;
+	state->ahead = (struct hotspot_ahead){ 0 };
 	state->found_at = start;
 	runtime_loop(HOTSPOT_MOST_PUSHES, hotspot_follow_push, call);
-	return (__s64)state->found > 0 ? state->found * 8 : 0;
+	return state->ahead.most_dropped;
 }
 
 /*
@@ -193,11 +199,11 @@ WALK_INLINE __u64 hotspot_count_room(const struct runtime_call *call, __u64 next
 {
 	struct hotspot_state *state = hotspot_state_of(call);
 
-	state->x87 = (struct hotspot_x87){ 0 };
+	state->ahead = (struct hotspot_ahead){ 0 };
 	if (HOTSPOT_CODE(__u32, state, state->found_at) == (next | HOTSPOT_ONE_WORD))
 		runtime_loop(HOTSPOT_CODE_AFTER - 8, hotspot_follow_x87, call);
-	if (state->x87.is_ahead)
-		return state->x87.most_dropped;
+	if (state->ahead.uses_x87)
+		return state->ahead.most_dropped;
 	return next == HOTSPOT_ADD_SP ? hotspot_saved_ahead(state) : 0;
 }
 RUNTIME_PART_OF_WORD(hotspot_count_room)
@@ -212,7 +218,7 @@ WALK_INLINE __u64 hotspot_count_room_and_pushed(const struct runtime_call *call,
 	const __u64 room = runtime_part(hotspot_count_room, call, next);
 	const bool is_small = HOTSPOT_CODE(__u32, state, state->found_at) & HOTSPOT_SMALL_IMMEDIATE;
 
-	if (!room || next != HOTSPOT_ADD_SP || state->x87.is_ahead)
+	if (!room || next != HOTSPOT_ADD_SP || state->ahead.uses_x87)
 		return room;
 	return room + hotspot_count_pushed(call, state->found_at + (is_small ? 4 : 7));
 }

@@ -49,7 +49,9 @@ static const struct hotspot_pattern {
 	{ { "\x48\x81\xec\0\0\0\0\x48\x89\x6c\x24" }, 7, HOTSPOT_FP_UNSAVED },
 	{ { "\x48\x81\xec\0\0\0\0\x48\x89\xac\x24" }, 7, HOTSPOT_FP_UNSAVED },
 	{ { "\x48\x81\xec\0\0\0\0\x48\x89\x2c\x24" }, 7, HOTSPOT_FP_UNSAVED },
-	/* A number is too large to convert: movss [rsp], xmm; call; pop the result, even into rbp
+	/*
+	 * A number is too large to convert: movss [rsp], xmm; call; pop the result. If that goes to
+	 * rbp, it looks like the epilogue below.
 	 */
 	{ { "\x11\0\x24\xe8\0\0\0\0\x5d" }, 8, HOTSPOT_ONE_PUSHED },
 	/* add rsp, N; pop rbp; a safepoint poll; ret, or a jump to the handler of an exception */

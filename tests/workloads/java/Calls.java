@@ -12,10 +12,11 @@ public class Calls {
     static class One implements Step { public long ab(long value) { return abc(value) + 1; } }
     static class Two implements Step { public long ab(long value) { return abc(value) * 3; } }
     static class Three implements Step { public long ab(long value) { return abc(value) ^ 5; } }
-    static class Node { Node next; long[] load = new long[4]; }
+    static class Node { Node next; long[] load = new long[4]; int first, second; }
 
     static final Step[] steps = {new One(), new Two(), new Three()};
     static final Object[] things = {new One(), "text", new java.util.ArrayList<Object>(), 1L}, copies = new Object[2];
+    static final Object[] ordered = new Comparable<?>[1], texts = new CharSequence[1];
     static final long[] from = new long[300], to = new long[300];
     static final Node[] nodes = new Node[1 << 16];
     static final RuntimeException thrown = new RuntimeException();
@@ -34,7 +35,7 @@ public class Calls {
 
     /* Into the JVM's stubs. */
     static long b(long value) {
-        for (int i = 0; i < 500; i++) value += bc(i) + bd(i) + be(things, copies);
+        for (int i = 0; i < 500; i++) value += bc(i) + bd(i) + be(things, copies) + bf(ordered, texts, "text", new Node(), i);
         return value;
     }
     static long bc(int i) {
@@ -46,6 +47,14 @@ public class Calls {
     static long be(Object[] some, Object[] others) {
         System.arraycopy(some, 0, others, 0, 2);
         return others.length;
+    }
+    /* Two such checks in a row, each of which pushes and pops. */
+    static long bf(Object[] some, Object[] others, Object thing, Node node, int i) {
+        some[0] = thing;
+        node.first = i;
+        node.second = i;
+        others[0] = thing;
+        return i;
     }
 
     /* Through a lambda, locks, and into C. */
