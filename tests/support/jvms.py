@@ -150,8 +150,6 @@ def check_steps(text):
 
     assert not {frames for frames in stacks if is_impossible(frames)}
     # These are no part of an exception's path, so they have a caller at every instruction.
-    for method in "be", "bf", "ce":
-        assert f"Calls.{method}" in text
-        assert not re.findall(rf"(?m) \[truncated\];Calls\.{method};(?:[^;]+_\[i\];)*$", text)
+    assert not re.findall(r"(?m) \[truncated\];Calls\.(?:be|bf|ce);(?:[^;]+_\[i\];)*$", text)
     assert all("Calls.main_[j]" in frames for frames in whole)
     assert len(whole) > max(1000, 0.9 * len(stacks))

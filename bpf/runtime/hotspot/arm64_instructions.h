@@ -4,8 +4,9 @@
 #include "compiler.h"
 
 #define ARM64_RET 0xd65f03c0U
-#define ARM64_MOV_SP_FP 0x910003bfU  /* mov sp, x29 */
-#define ARM64_POP_RECORD 0xa8c17bfdU /* ldp x29, x30, [sp], 16 */
+#define ARM64_MOV_SP_FP 0x910003bfU   /* mov sp, x29 */
+#define ARM64_PUSH_RECORD 0xa9bf7bfdU /* stp x29, x30, [sp, -16]! */
+#define ARM64_POP_RECORD 0xa8c17bfdU  /* ldp x29, x30, [sp], 16 */
 #define ARM64_SP_NUMBER 31
 
 WALK_INLINE __u32 arm64_mov_from_sp(__u32 to)

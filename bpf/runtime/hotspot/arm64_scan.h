@@ -60,6 +60,17 @@ WALK_INLINE long hotspot_take_exit(struct hotspot_scan *scan)
 	return 0;
 }
 
+/*
+ * A method that may use the stack's reserve, as locks do, drops its frame and then checks whether
+ * it has. A `b.lo` leads to its return. The other way pushes a record that is not the frame's.
+ */
+WALK_INLINE bool hotspot_is_reserve_check(const struct runtime_call *call, __u64 instruction)
+{
+	return (instruction & 0xff00001f) == 0x54000003 &&
+	       hotspot_state_of(call)->scan.course == HOTSPOT_METHOD_TO_RECORD &&
+	       hotspot_fetch(call) == ARM64_PUSH_RECORD;
+}
+
 /* `scan.pc` is already past the instruction. Returns whether the scan ends. */
 WALK_INLINE __u64 hotspot_scan_branch(const struct runtime_call *call, __u64 instruction)
 {
@@ -70,6 +81,8 @@ WALK_INLINE __u64 hotspot_scan_branch(const struct runtime_call *call, __u64 ins
 
 	if (arm64_is_call(instruction)) {
 		scan->has_called = true;
+	} else if (hotspot_is_reserve_check(call, instruction)) {
+		scan->pc = target;
 	} else if (arm64_is_conditional(instruction)) {
 		if (stays && target > scan->exit) {
 			scan->exit = target;
