@@ -25,7 +25,7 @@ RATE = 1499
 def peer(output, event="cpu"):
     """It would have the JVM record more about inlining, unless that is expressly left off."""
     library = BUILT / "async-profiler/linux-x64/libasyncProfiler.so"
-    return (f"-agentpath:{library}=start,event={event},interval=1ms,cstack=no,dot,ann,collapsed,"
+    return (f"-agentpath:{library}=start,event={event},interval=1ms,dot,ann,collapsed,"
             f"quiet,file={output}", "-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints")
 
 

@@ -48,7 +48,7 @@ $(PY_SPY):
 # Maven leaves a marker in the folder that it runs in.
 $(ASYNC_PROFILER):
 	mkdir -p $(PEERS) && cd $(PEERS) && mvn -B -q dependency:unpack \
-		-Dartifact=tools.profiler:async-profiler:4.1 -DoutputDirectory=$(PEERS)/async-profiler
+		-Dartifact=tools.profiler:async-profiler:4.6 -DoutputDirectory=$(PEERS)/async-profiler
 
 stress: $(BUILD)/bpfflame
 	STOPPED_SECONDS=30 $(PYTHON) -m pytest tests/live/test_stress.py

@@ -42,7 +42,7 @@
                 <artifactItem>
                   <groupId>tools.profiler</groupId>
                   <artifactId>async-profiler</artifactId>
-                  <version>4.1</version>
+                  <version>4.6</version>
                   <outputDirectory>target/async-profiler</outputDirectory>
                 </artifactItem>
                 <artifactItem>
