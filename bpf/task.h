@@ -44,7 +44,8 @@ static __always_inline bool user_read(remote_task *remote, void *to, __u32 size,
 
 struct pid_search {
 	__u64 numbers; /* the address of a pid's numbers, one for each namespace that it is in */
-	__u64 found;
+	__u32 deepest;
+	int found;
 };
 
 static long pid_try_level(__u32 index, struct pid_search *search)
@@ -52,6 +53,8 @@ static long pid_try_level(__u32 index, struct pid_search *search)
 	const __u64 level = index + 1;
 	struct upid *id = (void *)(search->numbers + level * bpf_core_type_size(struct upid));
 
+	if (level > search->deepest)
+		return 1;
 	if (BPF_CORE_READ(id, ns, ns.inum) != config.pid_namespace)
 		return 0;
 	search->found = BPF_CORE_READ(id, nr);
@@ -63,10 +66,10 @@ __noinline int pid_in_our_namespace(__u64 pid_address)
 {
 	struct pid *pid = (struct pid *)pid_address;
 	struct pid_search search = { .numbers = pid_address + bpf_core_field_offset(pid->numbers) };
-	__u32 deepest = BPF_CORE_READ(pid, level);
 
-	repeat_up_to(deepest < DEEPEST_PID_LEVEL ? deepest : DEEPEST_PID_LEVEL, pid_try_level,
-		     &search);
+	search.deepest = BPF_CORE_READ(pid, level);
+	/* Linux 5.10 must see that the count is bounded, so it is a constant. */
+	repeat_up_to(DEEPEST_PID_LEVEL, pid_try_level, &search);
 	return search.found;
 }
 
