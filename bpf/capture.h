@@ -162,12 +162,14 @@ static __always_inline void capture_user_stack(void *ctx, const struct epoch_hol
 static __always_inline void capture(void *ctx, struct scratch *scratch,
 				    const struct epoch_hold *hold, enum sample_place place)
 {
+	/* The verifier forgets what a map holds, so the paths that chose the place become one. */
+	scratch->place = place;
 	capture_current_identity(scratch->slot, hold->epoch, hold->time);
-	if (config.kernel_stack && place != IN_USER_CODE)
+	if (config.kernel_stack && FRESH(scratch->place) != IN_USER_CODE)
 		stack_from_helper(ctx, scratch, LIST_KERNEL, &scratch->record.key.kernel);
 	if (!capture_current_registers(scratch->slot) || config.user_stack == USER_STACK_NONE)
 		return;
-	if (place == IN_KERNEL_ENTRY)
+	if (FRESH(scratch->place) == IN_KERNEL_ENTRY)
 		scratch->record.key.outcome = UNWIND_UNSAVED_REGISTERS;
 	else
 		capture_user_stack(ctx, hold, scratch);

@@ -42,6 +42,7 @@ struct scratch {
 	__u64 users;
 	__u32 slot;
 	__u32 walk_result;	      /* of an extension's walk by tables */
+	__u32 place;		      /* an enum sample_place */
 	__u64 caller;		      /* the context of a program that is calling extensions */
 	struct process_record record; /* holds the sample's time and key */
 	struct saved_registers saved;
