@@ -50,8 +50,9 @@ def test_an_unknown_runtime_is_refused_with_the_known_ones():
     assert "'cobol'" in result.stderr and "python" in result.stderr
 
 
-def verified_at_start(log):
-    return sum(map(int, re.findall(r"loaded on_.* (\d+) verified", log)))
+def at_start(figure, log):
+    """The sum of one of the log's figures, over the programs that a run starts with."""
+    return sum(map(int, re.findall(rf"loaded on_.* (\d+) {figure}", log)))
 
 
 # The verifier's time is most of the start-up. It passes an instruction once for each path that it
@@ -74,7 +75,7 @@ PASSES = 1 if KERNEL >= [7, 3, True] else 2.1 if KERNEL >= [6, 12] else 3.5
 def test_the_verifier_has_little_to_do(flags, most):
     log = bpfflame("-v", "-f", *flags, code=None).stderr
 
-    assert 0 < verified_at_start(log) <= most * PASSES, log
+    assert 0 < at_start("verified", log) <= most * PASSES, log
 
 
 def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
@@ -83,7 +84,8 @@ def test_a_process_that_has_no_runtime_pays_for_no_walker(processes):
                     for flags in ([], ["--no-runtime", "all"])]
 
     # All that it pays for is the place where one could be added.
-    assert 0 <= verified_at_start(plain) - verified_at_start(alone) < 20 * PASSES
+    assert 0 <= at_start("instructions", plain) - at_start("instructions", alone) < 20
+    assert 0 <= at_start("verified", plain) - at_start("verified", alone) < 20 * PASSES
 
 
 @pytest.mark.parametrize("mode", [["-F", 499], ["--wall", "-F", 499], ["--syscalls"]],
