@@ -6,10 +6,11 @@
 
 #include "process/memory.h"
 
-#define MEMORY_BLOCKS 13
+#define MEMORY_BLOCKS 16
 #define MEMORY_BLOCK_SIZE 2048
 
 struct memory_blocks {
+	size_t reads; /* since the clearing. The blocks take turns to be read into. */
 	uint64_t addresses[MEMORY_BLOCKS];
 	uint8_t bytes[MEMORY_BLOCKS][MEMORY_BLOCK_SIZE];
 };

@@ -35,7 +35,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 			return answer(attachment, ATTACH_NOT_YET,
 				      "so far its tables lack structures that it should have");
 		}
-		known_methods_init(&jvm->known);
+		name_cache_init(&jvm->known);
 		attachment->state = jvm;
 	}
 	if (!hotspot_is_ready(&reader, &jvm->structs))
@@ -61,7 +61,7 @@ static void detach(struct runtime_attachment *attachment)
 
 	if (!jvm)
 		return;
-	known_methods_deinit(&jvm->known);
+	name_cache_deinit(&jvm->known);
 	stub_names_deinit(&jvm->stubs);
 	free(jvm);
 }

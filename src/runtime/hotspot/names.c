@@ -18,51 +18,83 @@ struct lesson {
 	const struct runtime_attachment *attachment;
 	struct jvm_reader reader;
 	const struct hotspot_structs *structs;
-	struct known_methods *known;
+	struct name_cache *known;
 	const struct hotspot_record *record;
 	bool wants_start_lines;
 	struct writer frames;
 };
 
-static void write_frame(struct lesson *lesson, const struct hotspot_method *method,
-			uint64_t bytecode)
+static bool wants_lines(const struct lesson *lesson)
 {
-	const bool wants_lines = lesson->record->header.kind & HOTSPOT_WANTS_LINES;
-	uint32_t line = 0, start_line = 0;
+	return lesson->record->header.kind & HOTSPOT_WANTS_LINES;
+}
 
-	if (wants_lines)
-		line = hotspot_find_line(&lesson->reader, lesson->structs, method, bytecode);
+static void write_frame(struct lesson *lesson, struct cached_name function, uint32_t line)
+{
 	writer_bytes(&lesson->frames, &line, sizeof(line));
-	hotspot_write_name(&lesson->frames, method);
-	writer_char(&lesson->frames, '\0');
-	if (wants_lines)
-		hotspot_write_source(&lesson->frames, &lesson->reader, lesson->structs, method);
-	writer_char(&lesson->frames, '\0');
-	if (lesson->wants_start_lines)
-		start_line = hotspot_start_line(&lesson->reader, lesson->structs, method);
-	writer_bytes(&lesson->frames, &start_line, sizeof(start_line));
+	writer_bytes(&lesson->frames, function.name, strlen(function.name) + 1);
+	writer_bytes(&lesson->frames, function.file, strlen(function.file) + 1);
+	writer_bytes(&lesson->frames, &function.start, sizeof(function.start));
+}
+
+static uint32_t start_line(const struct lesson *lesson, const struct hotspot_method *method)
+{
+	return lesson->wants_start_lines
+		       ? hotspot_start_line(&lesson->reader, lesson->structs, method)
+		       : 0;
+}
+
+static void write_method(struct lesson *lesson, const struct hotspot_method *method,
+			 uint64_t bytecode)
+{
+	AUTO(writer_deinit) struct writer name = { 0 };
+	AUTO(writer_deinit) struct writer file = { 0 };
+	uint32_t line = 0;
+
+	hotspot_write_name(&name, method);
+	if (wants_lines(lesson)) {
+		line = hotspot_find_line(&lesson->reader, lesson->structs, method, bytecode);
+		hotspot_write_source(&file, &lesson->reader, lesson->structs, method);
+	}
+	write_frame(lesson,
+		    (struct cached_name){ writer_text(&name), writer_text(&file),
+					  start_line(lesson, method) },
+		    line);
+}
+
+/*
+ * A method's address can go to another once its class is unloaded or redefined. Compiled code keeps
+ * alive the methods that it names, so a cached name serves only the code that it was read for.
+ * Other code cannot vouch for it, since freed code looks alive while new code is being put in its
+ * place.
+ */
+static bool write_method_of_code(struct lesson *lesson, uint64_t address)
+{
+	const struct name_cache_key key = { { address, lesson->record->check } };
+	AUTO(hotspot_method_deinit) struct hotspot_method method = { 0 };
+	AUTO(writer_deinit) struct writer text = { 0 };
+	struct cached_name known;
+
+	if (!name_cache_find(lesson->known, key, &known)) {
+		if (!hotspot_read_method(&lesson->reader, lesson->structs, address, &method))
+			return false;
+		hotspot_write_name(&text, &method);
+		known = (struct cached_name){ writer_text(&text), "", start_line(lesson, &method) };
+		name_cache_add(lesson->known, key, known);
+	}
+	write_frame(lesson, known, 0);
+	return true;
 }
 
 static bool write_scope(struct lesson *lesson, const struct hotspot_scope *scope)
 {
 	AUTO(hotspot_method_deinit) struct hotspot_method method = { 0 };
-	const uint32_t no_line = 0;
-	uint32_t start_line = 0;
 
-	if (lesson->record->header.kind & HOTSPOT_WANTS_LINES) {
-		if (!hotspot_read_method(&lesson->reader, lesson->structs, scope->method, &method))
-			return false;
-		write_frame(lesson, &method, scope->bytecode);
-		return true;
-	}
-	writer_bytes(&lesson->frames, &no_line, sizeof(no_line));
-	if (!known_methods_write_name(lesson->known, &lesson->reader, lesson->structs,
-				      lesson->record, scope->method, &lesson->frames,
-				      lesson->wants_start_lines ? &start_line : NULL))
+	if (!wants_lines(lesson))
+		return write_method_of_code(lesson, scope->method);
+	if (!hotspot_read_method(&lesson->reader, lesson->structs, scope->method, &method))
 		return false;
-	/* The end of the name, and an empty file. */
-	writer_bytes(&lesson->frames, "\0", 2);
-	writer_bytes(&lesson->frames, &start_line, sizeof(start_line));
+	write_method(lesson, &method, scope->bytecode);
 	return true;
 }
 
@@ -85,11 +117,11 @@ static bool learn_interpreted(struct lesson *lesson)
 	AUTO(hotspot_method_deinit) struct hotspot_method method = { 0 };
 
 	if (!hotspot_read_method(&lesson->reader, lesson->structs, record->address, &method) ||
-	    (record->check && record->check != hotspot_method_fingerprint(
-						       &lesson->reader, lesson->structs, &method,
-						       record->header.kind & HOTSPOT_WANTS_LINES)))
+	    (record->check &&
+	     record->check != hotspot_method_fingerprint(&lesson->reader, lesson->structs, &method,
+							 wants_lines(lesson))))
 		return false;
-	write_frame(lesson, &method, record->position - method.bytecodes);
+	write_method(lesson, &method, record->position - method.bytecodes);
 	return true;
 }
 
@@ -97,17 +129,13 @@ static bool learn_stub(struct lesson *lesson)
 {
 	const struct hotspot_record *record = lesson->record;
 	struct hotspot_jvm *jvm = lesson->attachment->state;
-	const uint32_t line = 0;
 	uint64_t routine = 0;
 	char name[128];
 
 	if (record->position)
 		routine = stub_names_find(&jvm->stubs, lesson->attachment, record->position);
 	jvm_read_string(&lesson->reader, routine ?: record->address, name, sizeof(name));
-	writer_bytes(&lesson->frames, &line, sizeof(line));
-	writer_bytes(&lesson->frames, name, strlen(name) + 1);
-	writer_char(&lesson->frames, '\0');
-	writer_bytes(&lesson->frames, &line, sizeof(line));
+	write_frame(lesson, (struct cached_name){ name, "", 0 }, 0);
 	return *name;
 }
 

@@ -1,15 +1,15 @@
 /* From a record of HotSpot's walker to the frames that its ID reads as. */
 #pragma once
 
-#include "runtime/hotspot/known_methods.h"
 #include "runtime/hotspot/stub_names.h"
+#include "runtime/name_cache.h"
 #include "runtime/row.h"
 
 /* An attachment's state. */
 struct hotspot_jvm {
 	struct hotspot_structs structs;
 	bool has_final_structs;
-	struct known_methods known;
+	struct name_cache known;
 	struct stub_names stubs;
 };
 

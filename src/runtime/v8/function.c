@@ -199,18 +199,22 @@ static char *read_source_url(struct v8_heap *heap, const struct v8_object *scrip
 	return (uint32_t)fields.flags ? xstrdup("") : read_optional_string(heap, fields.url);
 }
 
-static bool read_script(struct v8_heap *heap, const struct v8_object *shared,
-			struct v8_function *function)
+static bool load_script(struct v8_heap *heap, const struct v8_object *shared,
+			struct v8_object *script)
 {
 	const struct v8_layout *layout = heap->layout;
-	struct v8_object *script = &function->script;
 
-	if (!v8_load(heap, v8_word(shared, layout->frames.shared_script), script) ||
-	    (script->type == layout->types.debug_info &&
-	     !v8_load(heap, v8_word(script, DEBUG_INFO_SCRIPT), script)) ||
-	    script->type != layout->types.script)
-		return false;
-	function->file = read_optional_string(heap, v8_word(script, layout->script_name));
+	return v8_load(heap, v8_word(shared, layout->frames.shared_script), script) &&
+	       (script->type != layout->types.debug_info ||
+		v8_load(heap, v8_word(script, DEBUG_INFO_SCRIPT), script)) &&
+	       script->type == layout->types.script;
+}
+
+static bool read_file(struct v8_heap *heap, struct v8_function *function)
+{
+	const struct v8_object *script = &function->script;
+
+	function->file = read_optional_string(heap, v8_word(script, heap->layout->script_name));
 	/* Bundlers name evaluated code by a comment. A file's own name counts for more. */
 	if (function->file && !*function->file) {
 		free(function->file);
@@ -219,13 +223,12 @@ static bool read_script(struct v8_heap *heap, const struct v8_object *shared,
 	return function->file;
 }
 
-bool v8_function_read(struct v8_heap *heap, const struct v8_object *shared,
+static bool read_name(struct v8_heap *heap, const struct v8_object *shared,
 		      struct v8_function *function)
 {
 	const uint64_t name = v8_word(shared, heap->layout->frames.shared_name);
 	struct v8_object scope;
 
-	*function = (struct v8_function){ .start = -1 };
 	if (!literal_id(heap, shared)) {
 		/* The top level of a script or a module, whose scope has another form. */
 		function->name = xstrdup("");
@@ -235,8 +238,45 @@ bool v8_function_read(struct v8_heap *heap, const struct v8_object *shared,
 	} else {
 		function->name = read_optional_string(heap, name);
 	}
-	return function->name &&
-	       (v8_function_is_built_in(heap, shared) || read_script(heap, shared, function));
+	return function->name;
+}
+
+/* What the walker tells functions apart by. */
+static struct name_cache_key key_of(const struct v8_heap *heap, const struct v8_object *shared,
+				    const struct v8_object *script)
+{
+	const uint64_t script_id = v8_word(script, heap->layout->frames.script_id);
+
+	return (struct name_cache_key){ { heap->worker, shared->address, script->address,
+					  v8_identity(script_id, literal_id(heap, shared), 0) } };
+}
+
+bool v8_function_read(struct v8_heap *heap, struct name_cache *known,
+		      const struct v8_object *shared, struct v8_function *function)
+{
+	struct name_cache_key key;
+	struct cached_name cached;
+
+	*function = (struct v8_function){ .start = -1 };
+	if (v8_function_is_built_in(heap, shared))
+		return read_name(heap, shared, function);
+	if (!load_script(heap, shared, &function->script))
+		return false;
+	key = key_of(heap, shared, &function->script);
+	if (name_cache_find(known, key, &cached)) {
+		function->name = xstrdup(cached.name);
+		function->file = xstrdup(cached.file);
+		function->start = (int32_t)cached.start;
+		return true;
+	}
+	if (!read_name(heap, shared, function) || !read_file(heap, function))
+		return false;
+	/* Without a start it is not compiled at present, and may get a better name once it is. */
+	if (function->start >= 0)
+		name_cache_add(known, key,
+			       (struct cached_name){ function->name, function->file,
+						     (uint32_t)function->start });
+	return true;
 }
 
 void v8_function_deinit(struct v8_function *function)

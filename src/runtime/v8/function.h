@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "runtime/name_cache.h"
 #include "runtime/v8/heap.h"
 
 /* Where the lines of each script end. V8 works that out only when it makes a stack trace. */
@@ -21,8 +22,8 @@ struct v8_function {
 };
 
 /* False if either name cannot be read. It needs v8_function_deinit() even so. */
-bool v8_function_read(struct v8_heap *heap, const struct v8_object *shared,
-		      struct v8_function *function);
+bool v8_function_read(struct v8_heap *heap, struct name_cache *known,
+		      const struct v8_object *shared, struct v8_function *function);
 void v8_function_deinit(struct v8_function *function);
 /* The line at a position in the function's source, counted from 1; or 0. */
 uint32_t v8_function_line(struct v8_heap *heap, struct v8_lines *lines,

@@ -11,6 +11,7 @@
 struct site {
 	struct v8_heap *heap;
 	struct v8_lines *lines;
+	struct name_cache *known;
 	const struct v8_site_record *record;
 	struct writer *out;
 	bool wants_start_lines;
@@ -49,7 +50,7 @@ static bool add_call(struct site *site, const struct v8_call *call, bool is_inli
 	struct v8_stored_frame frame = { .is_inlined = is_inlined };
 	AUTO_FREE char *file = NULL;
 
-	if (!v8_function_read(site->heap, &call->shared, &function))
+	if (!v8_function_read(site->heap, site->known, &call->shared, &function))
 		return false;
 	/* A function that WebAssembly exports is called by its number. */
 	if (!function.file && isdigit((unsigned char)*function.name))
@@ -234,10 +235,15 @@ static bool frame_agrees(struct site *site)
 bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record, struct writer *out)
 {
 	struct v8_heap *heap = &reader->heap;
-	struct site site = { heap, &reader->lines, record, out,
+	struct site site = { heap,
+			     &reader->lines,
+			     &reader->known,
+			     record,
+			     out,
 			     .wants_start_lines = reader->wants_start_lines };
 
 	memory_blocks_clear(&heap->blocks);
+	name_cache_drop_unconfirmed(&reader->known);
 	heap->worker = record->worker;
 	site.has_function =
 		v8_load_as(heap, record->shared, heap->layout->types.shared, &site.shared) &&

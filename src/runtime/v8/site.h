@@ -9,6 +9,7 @@
 struct v8_reader {
 	struct v8_heap heap;
 	struct v8_lines lines;
+	struct name_cache known;
 	bool wants_start_lines; /* which take reading the whole of each script */
 };
 
@@ -20,6 +21,9 @@ struct v8_stored_frame {
 	/* The name and the file follow, each with a NUL. */
 };
 
-/* Writes the frames to `out`. False if they cannot be told. */
+/*
+ * Writes the frames to `out`. False if they cannot be told. The names that it adds to `known` serve
+ * later sites only if the caller confirms them.
+ */
 bool v8_site_read(struct v8_reader *reader, const struct v8_site_record *record,
 		  struct writer *out);

@@ -30,6 +30,7 @@ static enum attach_result attach(struct runtime_attachment *attachment)
 			build->opcode_count * V8_OPCODE_WIDTHS))
 		reader->heap.opcode_count = build->opcode_count;
 	v8_lines_init(&reader->lines);
+	name_cache_init(&reader->known);
 	attachment->state = reader;
 	*frames = build->layout.frames;
 	frames->code_log = v8_find_code_log(&attachment->memory);
@@ -47,6 +48,7 @@ static void detach(struct runtime_attachment *attachment)
 	struct v8_reader *reader = attachment->state;
 
 	v8_lines_deinit(&reader->lines);
+	name_cache_deinit(&reader->known);
 	free(reader);
 }
 
@@ -81,15 +83,15 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 {
 	AUTO(writer_deinit) struct writer doubted = { 0 };
 	const struct v8_site_record *site = (const void *)record;
+	struct v8_reader *reader = attachment ? attachment->state : NULL;
 
-	if (!attachment || size < sizeof(*site))
+	if (!reader || size < sizeof(*site))
 		return;
-	((struct v8_reader *)attachment->state)->wants_start_lines =
-		name_feed_wants_start_lines(feed);
+	reader->wants_start_lines = name_feed_wants_start_lines(feed);
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		AUTO(writer_deinit) struct writer out = { 0 };
 		const uint64_t start = clock_monotonic();
-		const bool is_read = v8_site_read(attachment->state, site, &out);
+		const bool is_read = v8_site_read(reader, site, &out);
 		const bool was_brief = clock_monotonic() - start < BRIEF_READ_NS;
 
 		/* If the function lives on, its next sample gets the name, for earlier ones too. */
@@ -102,6 +104,7 @@ static void learn(struct runtime_attachment *attachment, const struct runtime_re
 		if (!is_read)
 			continue;
 		if (was_brief || have_same_bytes(&out, &doubted)) {
+			name_cache_confirm(&reader->known);
 			name_feed_put(feed, key_of(record->id), out.data, out.len);
 			return;
 		}
