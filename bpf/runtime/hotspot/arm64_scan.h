@@ -81,7 +81,7 @@ WALK_INLINE __u64 hotspot_scan_branch(const struct runtime_call *call, __u64 ins
 
 	if (arm64_is_call(instruction)) {
 		scan->has_called = true;
-	} else if (hotspot_is_reserve_check(call, instruction)) {
+	} else if (stays && hotspot_is_reserve_check(call, instruction)) {
 		scan->pc = target;
 	} else if (arm64_is_conditional(instruction)) {
 		if (stays && target > scan->exit) {

@@ -42,6 +42,9 @@ struct hotspot_state {
 		__s32 next;	    /* the lowest one so far that lies after the position, or 0 */
 	} rows;
 
+	/* On x86-64: how many bytes on top of a stub's stack cannot be its return address. */
+	__u64 stub_room;
+
 	/* On x86-64: a running sum of the changes to SP in the code ahead. */
 	struct hotspot_ahead {
 		__s32 dropped, most_dropped;

@@ -134,15 +134,15 @@ RUNTIME_PART(hotspot_correct_compiled)
 #define HOTSPOT_CALL_STUB_BEFORE 160
 #define HOTSPOT_CALL_STUB_SIZE 256
 
-/* Looks for a stub's return address, from `found` bytes above SP. */
+/* Looks for a stub's return address, from `stub_room` bytes above SP. */
 WALK_INLINE long hotspot_try_slot(__u32 index, const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
-	__u64 slot = call->walker->walk.sp + state->found + (__u64)index * 8;
+	__u64 slot = call->walker->walk.sp + state->stub_room + (__u64)index * 8;
 	__u64 evidence = runtime_part(hotspot_judge_return, call, slot);
 
 	/* On the very top any will do: a stub that dispatches a call is often jumped to. */
-	if (!index && !state->found && state->blob.frame_size <= 0)
+	if (!index && !state->stub_room && state->blob.frame_size <= 0)
 		evidence += call->walker->walk.interrupted;
 	if (evidence < HOTSPOT_OUR_RETURN)
 		return 0;
@@ -189,44 +189,41 @@ RUNTIME_PART(hotspot_try_stub_fp)
  * C2's own stubs have frames like its methods'. Some do not say where their prologue ends, but it
  * is always: sub rsp, N; mov [rsp + N - 8], rbp.
  */
-WALK_INLINE bool hotspot_is_compiled_stub(const struct runtime_call *call)
+WALK_INLINE bool hotspot_is_compiled_stub(struct hotspot_blob *blob, __u64 first_bytes)
 {
-	struct hotspot_state *state = hotspot_state_of(call);
-	struct hotspot_blob *blob = &state->blob;
 	const __u64 prologue = 0x48ULL << 56 | (__u64)(blob->frame_size - 8) << 24 | HOTSPOT_SUB_SP;
 
 	if (blob->frame_size <= 0)
 		return false;
-	if (blob->complete_at < 0 && hotspot_read_word(call, state->pc - blob->offset) == prologue)
+	if (blob->complete_at < 0 && first_bytes == prologue)
 		blob->complete_at = 12;
 	return blob->complete_at >= 0;
 }
 
 #define HOTSPOT_SAVES_REGISTERS 0x9cec8b4855 /* push rbp; mov rbp, rsp; pushf */
 
+WALK_INLINE bool hotspot_is_linker(const struct hotspot_blob *blob, __u64 first_bytes)
+{
+	return blob->complete_at >= 0 && (first_bytes & 0xffffffffff) == HOTSPOT_SAVES_REGISTERS;
+}
+
 /*
  * A stub that links a call saves every register, in several steps, so SP says little. The call may
  * have been patched to lead elsewhere by now, so any call will do as evidence for rbp. But on the
  * way to an exception's handler, rbp is the caller's again, and the return address is on top.
- *
- * Returns whether this is such a stub, and sets `caller` if it can.
  */
-WALK_INLINE __u64 hotspot_try_linker(const struct runtime_call *call)
+WALK_INLINE __u64 hotspot_leave_linker(const struct runtime_call *call)
 {
 	struct hotspot_state *state = hotspot_state_of(call);
-	const struct hotspot_blob *blob = &state->blob;
 	const __u64 sp = call->walker->walk.sp;
 
-	if (blob->complete_at < 0 || (hotspot_read_word(call, state->pc - blob->offset) &
-				      0xffffffffff) != HOTSPOT_SAVES_REGISTERS)
-		return false;
-	if (state->fp - sp < (__u64)blob->frame_size &&
+	if (state->fp - sp < (__u64)state->blob.frame_size &&
 	    runtime_part(hotspot_judge_return, call, state->fp + 8) &&
 	    !runtime_part(hotspot_judge_return, call, sp))
 		state->caller.top = state->fp + 16;
-	return true;
+	return 0;
 }
-RUNTIME_PART(hotspot_try_linker)
+RUNTIME_PART(hotspot_leave_linker)
 
 /*
  * How many bytes a stub has taken from SP, given the `lea rsp` ahead. Java 25's check of a class's
@@ -247,10 +244,13 @@ WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 	struct hotspot_state *state = hotspot_state_of(call);
 	const struct walk *walk = &call->walker->walk;
 	__u64 sender = hotspot_register(call, HOTSPOT_BCP_REGISTER), next;
+	const __u64 first_bytes = hotspot_read_word(call, state->pc - state->blob.offset);
 
-	if (runtime_part(hotspot_try_linker, call) || runtime_part(hotspot_try_stub_fp, call))
+	if (hotspot_is_linker(&state->blob, first_bytes))
+		return runtime_part(hotspot_leave_linker, call);
+	if (runtime_part(hotspot_try_stub_fp, call))
 		return 0;
-	if (hotspot_is_compiled_stub(call)) {
+	if (hotspot_is_compiled_stub(&state->blob, first_bytes)) {
 		state->caller.top = walk->sp + state->blob.frame_size;
 		return runtime_part(hotspot_correct_compiled, call);
 	}
@@ -259,7 +259,7 @@ WALK_INLINE __u64 hotspot_find_stub_caller(const struct runtime_call *call)
 		return 0;
 	state->caller.keeps_fp = true;
 	next = runtime_part(hotspot_find_landmark, call);
-	state->found = next == HOTSPOT_LEA_SP ? hotspot_stub_room(state) : 0;
+	state->stub_room = next == HOTSPOT_LEA_SP ? hotspot_stub_room(state) : 0;
 	runtime_loop(HOTSPOT_MOST_PUSHED, hotspot_try_slot, call);
 	/* The adapter from compiled to interpreted code has made room for the arguments. */
 	if (next == HOTSPOT_JUMP_TO_INTERPRETER && sender - walk->sp < HOTSPOT_LARGEST_STUB_FRAME)
