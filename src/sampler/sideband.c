@@ -18,6 +18,7 @@ enum {
 	SMALLEST_BUFFER = 64 << 10,
 	LARGEST_BUFFER = 512 << 10, /* what perf_event_mlock_kb allows by default */
 	LARGEST_RECORD = PATH_MAX + 256,
+	KERNEL_CODE_NAME_AT = 24, /* in a PERF_RECORD_KSYMBOL */
 };
 
 struct cpu_buffer {
@@ -86,7 +87,7 @@ void sideband_destroy(struct sideband *sideband)
 	free(sideband);
 }
 
-/* Every record then ends with its time, on the clock that bpf_ktime_get_ns() reads. */
+/* Every record then has its time, on the clock that bpf_ktime_get_ns() reads. */
 void sideband_share_format(struct perf_event_attr *attr)
 {
 	attr->sample_type |= PERF_SAMPLE_TIME;
@@ -148,6 +149,23 @@ static void copy_out(const struct sideband *sideband, const struct cpu_buffer *b
 }
 
 /*
+ * A record ends with its time, except one of kernel code. The kernel counts into that one's size
+ * the time of every listener that it has told before, and leaves old bytes in the extra room.
+ */
+static uint64_t time_of(const struct perf_event_header *header, struct cursor record)
+{
+	size_t at = header->size - sizeof(uint64_t);
+
+	if (header->type == PERF_RECORD_KSYMBOL) {
+		cursor_seek(&record, KERNEL_CODE_NAME_AT);
+		cursor_string(&record);
+		at = record.at + -record.at % sizeof(uint64_t);
+	}
+	cursor_seek(&record, at);
+	return cursor_u64(&record);
+}
+
+/*
  * Takes the records up to `until`, and leaves later ones for the next round: the cause of a later
  * one may be on a CPU that was read before it was written. Returns whether the buffer was full.
  * The kernel's own report of a loss comes only with the CPU's next record, which may be too late.
@@ -160,14 +178,14 @@ static bool gather(struct sideband *sideband, struct cpu_buffer *buffer, uint64_
 	while (tail < head) {
 		struct pending_record record = { .offset = sideband->bytes.len };
 		struct perf_event_header header;
+		void *bytes;
 
 		copy_out(sideband, buffer, tail, &header, sizeof(header));
-		copy_out(sideband, buffer, tail + header.size - sizeof(record.time), &record.time,
-			 sizeof(record.time));
+		bytes = writer_reserve(&sideband->bytes, header.size);
+		copy_out(sideband, buffer, tail, bytes, header.size);
+		record.time = time_of(&header, cursor_over(bytes, header.size));
 		if (record.time > until)
 			break;
-		copy_out(sideband, buffer, tail, writer_reserve(&sideband->bytes, header.size),
-			 header.size);
 		sideband->bytes.len += header.size;
 		array_push(&sideband->records, record);
 		buffer->last_time = record.time;

@@ -1,5 +1,6 @@
 """Samples get the names of the code that ran, whatever has become of it since."""
 
+import os
 import platform
 import re
 import shutil
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.needs import need, need_program
-from support.product import record
+from support.product import BINARY, record
 from support.symbols import profile, profile_running, run, shell, wait_until_mapped
 from support.workloads import SOURCES, build
 
@@ -160,12 +161,28 @@ def test_the_vdso_and_plt_stubs_are_named(flags):
     assert folded.count("call_libc;strlen@plt") > 0, folded
 
 
-def test_bpf_programs_that_come_and_go_during_the_run_are_named():
+@pytest.mark.parametrize("other", [[], [BINARY, "-q", "-o", "other.svg", "--"]],
+                         ids=["alone", "beside_another_profiler"])
+def test_bpf_programs_that_come_and_go_during_the_run_are_named(other, tmp_path):
     need(Path("/proc/sys/net/core/bpf_jit_kallsyms").read_text() == "1\n", "bpf_jit_kallsyms=1")
-    folded = record("-F", 999, "--", build("names_bpf.c"), 400, "early", "late")
+    folded = record("-F", 999, "--", *other, build("names_bpf.c"), 400, "early", "late",
+                    cwd=tmp_path)
     for name in "early", "late":
         pattern = re.compile(rf"bpf_prog_[0-9a-f]{{16}}_{name}_\[k\]")
-        assert 25 < folded.share(lambda frames: pattern.fullmatch(frames[-1])) < 60, folded
+        assert 25 < folded.share(lambda frames: pattern.fullmatch(frames[-1]),
+                                 of=lambda frames: frames[0] == "names_bpf") < 60, folded
+
+
+def test_processes_are_still_followed_after_another_profiler_has_run(tmp_path):
+    """The reports of its BPF programs end in whatever the buffer held, so that is filled first."""
+    script = """for _ in $(seq 20); do "$1" maps 500; done
+        for _ in 1 2 3; do "$2" -q -F 999 -o other.svg -- "$3" 50; done
+        "$1" execs 1000"""
+    command = ("sh", "-c", script, "sh", build("crowd.c"), BINARY, build("spin.c"))
+    folded = record("-F", 999, "--", "taskset", "-c", min(os.sched_getaffinity(0)), *command,
+                    cwd=tmp_path)
+    assert folded.count("main;toil") > 30, folded
+    assert folded.share("[truncated]", of=lambda frames: frames[0] == "crowd") < 3, folded
 
 
 def test_kernel_frames_have_names_from_kallsyms():
