@@ -18,6 +18,9 @@ pytestmark = pytest.mark.usefixtures("live")
 
 # `make stress` raises it to 30.
 STOPPED_SECONDS = float(os.environ.get("STOPPED_SECONDS", 2))
+# Busy tasks take turns at the scheduler's tick. At 999 Hz the samples would stay in step with that
+# for most of a second, and favour whichever task has that part of the tick.
+RATE = 1147
 
 
 def assert_adds_up(profile, taken):
@@ -32,14 +35,14 @@ def assert_adds_up(profile, taken):
 
 
 def samples_in(cpu_time):
-    """What a clock at 999 Hz gives. Time slices on a busy machine make it vary."""
-    return pytest.approx(999 * cpu_time, rel=0.15, abs=40)
+    """What a clock at that rate gives. Time slices on a busy machine make it vary."""
+    return pytest.approx(RATE * cpu_time, rel=0.15, abs=40)
 
 
 def record_with_cpu_time(*flags, command):
     """The profile, and the CPU time that the scheduler charged to the command."""
     timed = ("bash", "-c", 'TIMEFORMAT="cpu %U %S"; time "$@"', "bash", *command)
-    profile = record("-e", "cpu-clock", "-F", 999, *flags, "--", *timed)
+    profile = record("-e", "cpu-clock", "-F", RATE, *flags, "--", *timed)
     return profile, sum(map(float, re.search(r"^cpu (\S+) (\S+)$", profile.stderr, re.M).groups()))
 
 
@@ -75,7 +78,7 @@ class Recording:
         self.target, self.stats_file = target, folder / "stats.json"
         self.cpu_before = pause(target)
         self.profiler = start_sampling(processes, "-f", "--stats", self.stats_file, "-e",
-                                       "cpu-clock", "-F", 999, "-p", target.pid, *flags)
+                                       "cpu-clock", "-F", RATE, "-p", target.pid, *flags)
         target.send_signal(signal.SIGCONT)
 
     def finish(self, by_killing_the_target=False):
@@ -135,7 +138,7 @@ def test_a_profiler_that_is_stopped_loses_no_sample_of_a_known_process(processes
     recording.profiler.send_signal(signal.SIGCONT)
     let_run(target, 0.3)
     profile = recording.finish()
-    assert profile.total > 950 * (STOPPED_SECONDS + 0.5)
+    assert profile.total > 0.95 * RATE * (STOPPED_SECONDS + 0.5)
     assert profile.share("main;a;b") > 97
 
 
