@@ -1,7 +1,5 @@
 #include "runtime/name_cache.h"
 
-#include <string.h>
-
 #include "base/memory_bound.h"
 
 enum {
@@ -38,11 +36,17 @@ bool name_cache_find(const struct name_cache *cache, struct name_cache_key key,
 	return entry;
 }
 
+static void count_bytes(struct name_cache *cache)
+{
+	memory_release(MEMORY_RUNTIME_NAMES, cache->bytes);
+	cache->bytes = cache->entries.len * ENTRY_BYTES + cache->strings.bytes;
+	memory_hold(MEMORY_RUNTIME_NAMES, cache->bytes);
+}
+
 void name_cache_add(struct name_cache *cache, struct name_cache_key key, struct cached_name name)
 {
 	/* The names of frames come first, as they cannot be read again. */
 	const bool is_crowded = memory_holds_over(MEMORY_RUNTIME_NAMES, 25);
-	const size_t bytes = ENTRY_BYTES + strlen(name.name) + strlen(name.file);
 	struct entry *entry;
 
 	if (cache->bytes > MAX_BYTES || is_crowded) {
@@ -55,8 +59,7 @@ void name_cache_add(struct name_cache *cache, struct name_cache_key key, struct 
 	entry->name = intern_string(&cache->strings, name.name);
 	entry->file = intern_string(&cache->strings, name.file);
 	entry->start = name.start;
-	cache->bytes += bytes;
-	memory_hold(MEMORY_RUNTIME_NAMES, bytes);
+	count_bytes(cache);
 }
 
 void name_cache_confirm(struct name_cache *cache)
