@@ -300,6 +300,13 @@ void publisher_add_rules(struct publisher *publisher, const struct unwind_rule *
 		publisher->rules[publisher->rule_count] = rules[publisher->rule_count];
 }
 
+void publisher_drop_rules(struct publisher *publisher)
+{
+	if (publisher->publications)
+		evict_all(publisher);
+	publisher->rule_count = 0;
+}
+
 void publisher_add_page(struct publisher *publisher, struct published_file file, uint32_t page,
 			const struct unwind_row *rows, size_t count)
 {

@@ -71,6 +71,8 @@ bool publisher_has_page(const struct publisher *publisher, uint64_t file, uint32
 /* `rules` is the whole list so far. It must come before the rows that refer to it. */
 void publisher_add_rules(struct publisher *publisher, const struct unwind_rule *rules,
 			 size_t count);
+/* Empties that list, and withdraws every page and process. */
+void publisher_drop_rules(struct publisher *publisher);
 void publisher_add_page(struct publisher *publisher, struct published_file file, uint32_t page,
 			const struct unwind_row *rows, size_t count);
 

@@ -13,6 +13,8 @@ enum {
 	MAX_BUILDING = 1024,
 	/* How far past the budget pages may pile up for samples that are waiting to use them. */
 	MAX_EXCESS_BYTES = 16 << 20,
+	/* Fewer are not worth building every page again for. */
+	LEAST_RULES_TO_FREE = UNWIND_MAX_RULES / 16,
 };
 
 struct file {
@@ -47,6 +49,7 @@ struct unwind_tables {
 	struct debug_search debug_search;
 	struct workers *workers;
 	struct table rules;
+	size_t orphaned_rules; /* those that were added by files that have since been let go */
 	struct table files;
 	struct table pages;
 	struct table building;
@@ -113,6 +116,7 @@ static void drop_files(struct unwind_tables *tables, bool retired_only)
 
 		if (retired_only && !binary_is_retired(file->binary))
 			continue;
+		tables->orphaned_rules += file->rules_added;
 		drop_source(tables, file);
 		binary_unref(file->binary);
 		table_remove(&tables->files, file);
@@ -145,9 +149,28 @@ void unwind_tables_destroy(struct unwind_tables *tables)
 	free(tables);
 }
 
-void unwind_tables_trim(struct unwind_tables *tables)
+/* Any page may use any rule, so the pages go too. Those being built have lists of their own. */
+static void restart_rules(struct unwind_tables *tables)
 {
+	tables->stats.pages_evicted += tables->pages.len;
+	while (tables->pages.len)
+		drop_page(tables, table_at(&tables->pages, tables->pages.len - 1));
+	for (size_t i = 0; i < tables->files.len; i++)
+		((struct file *)table_at(&tables->files, i))->rules_added = 0;
+	table_deinit(&tables->rules);
+	tables->rules = page_first_rules();
+	tables->orphaned_rules = 0;
+}
+
+bool unwind_tables_trim(struct unwind_tables *tables)
+{
+	const size_t room = UNWIND_MAX_RULES - tables->rules.len;
+
 	drop_files(tables, true);
+	if (tables->orphaned_rules < MAX(room, LEAST_RULES_TO_FREE))
+		return false;
+	restart_rules(tables);
+	return true;
 }
 
 /* Drops the page or source that was used longest ago, unless it is in use now. */

@@ -67,9 +67,12 @@ struct unwind_miss unwind_tables_take_miss(struct unwind_tables *tables);
 bool unwind_tables_is_coming(const struct unwind_tables *tables, struct unwind_miss miss);
 /* The index of the rule for a file offset in the page. */
 uint16_t unwind_page_rule(struct unwind_page page, uint64_t offset);
-/* The rules that rows refer to. The list only grows, and never past UNWIND_MAX_RULES. */
+/* The rules that rows refer to. Between trims it only grows, up to UNWIND_MAX_RULES. */
 const struct unwind_rule *unwind_tables_rules(const struct unwind_tables *tables, size_t *count);
 
-/* Lets go of retired binaries. */
-void unwind_tables_trim(struct unwind_tables *tables);
+/*
+ * Lets go of retired binaries. Once their rules take more of the list than is free, the list starts
+ * again. It then returns true, and every copy of a page or a rule's index is void.
+ */
+bool unwind_tables_trim(struct unwind_tables *tables);
 struct unwind_table_stats unwind_tables_stats(const struct unwind_tables *tables);

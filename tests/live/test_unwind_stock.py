@@ -1,6 +1,7 @@
 """The distribution's own programs, which keep no frame pointers."""
 
 import glob
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -100,6 +101,23 @@ def compile_some(folder, *options, compiler="gcc"):
 
 def test_the_compiler_is_whole_during_a_build(tmp_path):
     assert_whole(compile_some(tmp_path), "cc1", least=99)
+
+
+def test_programs_that_have_gone_leave_room_for_the_rules_of_later_ones(tmp_path):
+    """Each takes a third of the room that is left. A deleted one is let go after 2 s."""
+    need(platform.machine() == "x86_64", "x86-64")
+    for number in range(24):
+        rows = "".join(f"nop; .cfi_def_cfa_offset {8 * (6000 * number + row)}\n"
+                       for row in range(1000, 7000))
+        (tmp_path / "hog.s").write_text(f""".globl main; .type main, @function
+            main: .cfi_startproc; mov $30000000, %ecx; 1: loop 1b; xor %eax, %eax; ret
+            {rows} .cfi_endproc; .section .note.GNU-stack, "", @progbits\n""")
+        subprocess.run(["gcc", "hog.s", "-o", f"hog{number}"], cwd=tmp_path, check=True)
+    script = """for hog in hog[0-9]*; do "./$hog"; rm "$hog"; done; sleep 5
+        head -c 3000000 /dev/urandom | xz >/dev/null"""
+    profile = record("-F", 999, "--", "sh", "-c", script, cwd=tmp_path)
+    assert profile.stats["table_pages_evicted"] > 0, profile.stats
+    assert profile.count("xz") > 100 and profile.share("[truncated]", of="xz") < 1, profile
 
 
 def test_evicted_tables_lose_nothing(tmp_path):

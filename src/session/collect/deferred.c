@@ -457,7 +457,8 @@ void deferred_trim(struct deferred *deferred, uint32_t epoch)
 		raw_stack_unref(ticket->stack);
 		table_remove(&deferred->tickets, ticket);
 	}
-	unwind_tables_trim(deferred->tables);
+	if (unwind_tables_trim(deferred->tables))
+		publisher_drop_rules(deferred->publisher);
 	/* Or the first replay after any change would lose its names, however long after. */
 	code_owners_update_reuse(owners_of(deferred), deferred->readers);
 }
