@@ -113,18 +113,25 @@ static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_metho
 		return "they reach code whose file was gone, changed or unreadable";
 	case UNWIND_UNREADABLE:
 		return "their memory could not be read";
+	case UNWIND_BAD_FRAME:
+		return "some code's unwind tables are wrong, or return addresses were being changed, as by a tracer's return probe or a garbage collector";
 	default:
 		return "some code's unwind tables are wrong or beyond what can be followed";
 	}
 }
 
-static void note_truncated(const struct run_summary *run, uint64_t samples, const char *cause,
+static void note_truncated(const struct run_summary *run, uint64_t amount, const char *cause,
 			   const struct log *log)
 {
-	double share = percent(samples, run->stats.taken);
+	uint64_t total = 0;
 
-	if (share >= NOTABLE_TRUNCATED)
-		log_note(log, "%.0f%% of stacks are [truncated]: %s", share, cause);
+	for (enum unwind_outcome outcome = 0; outcome < UNWIND_OUTCOME_COUNT; outcome++)
+		total += run->findings->outcomes[outcome];
+	if (percent(amount, total) >= NOTABLE_TRUNCATED)
+		log_note(log, "%.0f%% of %s [truncated]: %s", percent(amount, total),
+			 run->findings->counts_time ? "the time is in stacks that are"
+						    : "stacks are",
+			 cause);
 }
 
 static void print_truncation(const struct run_summary *run, const struct log *log)
@@ -141,11 +148,11 @@ static void print_truncation(const struct run_summary *run, const struct log *lo
 	}
 	for (enum unwind_outcome outcome = UNWIND_CHAIN_END; outcome < UNWIND_OUTCOME_COUNT;
 	     outcome++) {
-		uint64_t samples = run->stats.outcomes[outcome];
+		uint64_t amount = run->findings->outcomes[outcome];
 
 		if (outcome == UNWIND_CHAIN_END)
-			samples -= MIN(explained, samples);
-		note_truncated(run, samples, truncation_fix(outcome, run->options->sampling.unwind),
+			amount -= explained;
+		note_truncated(run, amount, truncation_fix(outcome, run->options->sampling.unwind),
 			       log);
 	}
 }

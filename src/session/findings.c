@@ -70,6 +70,14 @@ static struct unnamed *count_unnamed(struct findings *findings, const char *plac
 	return entry;
 }
 
+void findings_add_outcome(struct findings *findings, enum unwind_outcome outcome,
+			  enum runtime_id outermost, uint64_t amount)
+{
+	findings->outcomes[outcome] += amount;
+	if (outcome == UNWIND_CHAIN_END)
+		findings->chain_ends[outermost] += amount;
+}
+
 void findings_add_unnamed_file(struct findings *findings, const struct binary *binary,
 			       uint64_t samples)
 {

@@ -23,8 +23,9 @@ struct findings {
 	struct lock_totals locks;
 	struct walker_switches switches; /* for its owner to set, so that advice fits the run */
 	unsigned named_runtimes; /* a RUNTIME_BIT for each whose functions are in the profile */
-	/* The samples of UNWIND_CHAIN_END, by the runtime of their outermost frame. */
-	uint64_t chain_ends[RUNTIME_COUNT];
+	bool counts_time; /* for its owner to set: the next two are in nanoseconds, not samples */
+	uint64_t outcomes[UNWIND_OUTCOME_COUNT];
+	uint64_t chain_ends[RUNTIME_COUNT]; /* of those, by the runtime of the outermost frame */
 };
 
 /* Code in which samples had no names. */
@@ -50,6 +51,8 @@ typedef ARRAY(struct duration_row) duration_list;
 void findings_init(struct findings *findings);
 void findings_deinit(struct findings *findings);
 
+void findings_add_outcome(struct findings *findings, enum unwind_outcome outcome,
+			  enum runtime_id outermost, uint64_t amount);
 void findings_add_unnamed_file(struct findings *findings, const struct binary *binary,
 			       uint64_t samples);
 /* Returns whether this is the first time that a file of that path has not answered. */

@@ -55,6 +55,18 @@ def test_a_sleep_across_many_drains_is_counted_once():
     assert profile.count("do_nanosleep_[k]") == pytest.approx(3_300_000, rel=0.03)
 
 
+def test_one_long_truncated_wait_among_many_short_ones_is_explained():
+    script = """if True:
+        import time
+        def down(depth): return down(depth - 1) if depth else time.sleep(1)
+        for _ in range(300): time.sleep(1e-4)
+        down(200)"""
+    profile = record("--off-cpu", "--max-depth", 100, "--", "/usr/bin/python3", "-c", script)
+    assert profile.stats["whole"] > 0.98 * profile.stats["counted"]
+    stated = re.search(r"(\d+)% of the time .*\[truncated\].*--max-depth", profile.stderr)
+    assert stated and int(stated[1]) == pytest.approx(profile.share("[truncated]"), abs=1), profile
+
+
 def test_min_block_leaves_out_short_waits():
     profile = record("--off-cpu", "--min-block", "25ms", "--", waits(), "naps", 10)
     assert profile.count("long_nap") >= 10 * 30_000

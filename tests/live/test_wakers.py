@@ -11,6 +11,7 @@ import pytest
 
 from support.needs import need
 from support.product import bpfflame, has_run, record
+from support.pythons import SYSTEM, calling
 from support.scenes import wait_until
 from support.workloads import build
 
@@ -71,6 +72,22 @@ def test_a_wait_across_many_drains_goes_whole_to_its_waker():
     assert profile.stats["drains"] >= 3
     assert profile.count(woken_from("send_reply")) == pytest.approx(2_500_000, rel=0.1)
     assert profile.count("[not woken]") == 0
+
+
+def test_a_long_sleeper_keeps_its_names_while_thousands_of_others_come_and_go():
+    script = """if True:
+        import threading, time
+        def long_sleeper(): done.wait()
+        done = threading.Event()
+        time.sleep(0.3)
+        threading.Thread(target=long_sleeper).start()
+        for number in range(12000):
+            exec(f"def f(): time.sleep(1e-5)\\nf.__code__ = f.__code__.replace("
+                 f"co_qualname='{number:0>900}', co_filename='{number:1>900}')\\nf()")
+        time.sleep(2.5)
+        done.set()"""
+    profile = wakers("--", SYSTEM.path, "-c", script)
+    assert profile.count(calling("long_sleeper")) > 2_500_000, profile.stderr
 
 
 def test_a_deadlock_is_not_woken(processes):

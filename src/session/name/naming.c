@@ -35,6 +35,7 @@ void naming_init(struct naming *naming, const struct session_options *options,
 	labeller_init(&naming->labeller, options, plan);
 	heap_sites_init(&naming->sites, plan->heap.mode);
 	findings_init(&naming->findings);
+	naming->findings.counts_time = plan_follows_waits(plan);
 	/* On a kernel that is too old for the walkers, dropping an option would not help. */
 	if (!plan->legacy)
 		naming->findings.switches =
@@ -172,6 +173,8 @@ static enum unwind_outcome push_user_frames(struct naming *naming, const struct 
 			!side_namer_splice(&naming->side, raw, has_root, stack, unnamed);
 		if (!side_namer_kept_leaf(&naming->side))
 			nameless_leaf = NULL;
+		if (naming->side.lacks_names)
+			nameless_runtime = raw->side_runtime;
 	}
 	if (nameless_leaf)
 		findings_add_unnamed_file(&naming->findings, nameless_leaf, sample->count.count);
@@ -252,8 +255,10 @@ static bool push_stack(struct naming *naming, const struct raw_sample *sample,
 	*(sample->key.user.store == STACK_DEFERRED ? &stats->deferred : &stats->in_kernel) +=
 		samples;
 	stats->outcomes[outcome] += samples;
-	if (outcome == UNWIND_CHAIN_END && part.user.len)
-		naming->findings.chain_ends[part.user.items[part.user.len - 1].runtime] += samples;
+	findings_add_outcome(&naming->findings, outcome,
+			     part.user.len ? part.user.items[part.user.len - 1].runtime
+					   : RUNTIME_NONE,
+			     naming->findings.counts_time ? sample->count.weight : samples);
 	naming->findings.named_runtimes = naming->frames.named_runtimes;
 	stats->whole += whole ? samples : 0;
 	return whole;
@@ -459,7 +464,9 @@ void naming_add_batch(struct naming *naming, const struct raw_batch *batch)
 	naming->stats.mapping_records_lost += batch->kernel_symbols_lost;
 	add_lost(naming, batch->tally.counts_full + batch->tally.busy + batch->dropped,
 		 batch->tally.lost_weight);
-	runtime_namer_end_batch(naming->runtimes, batch->start);
+	/* A wait that is joined to its waker is named only when it ends, however late that is. */
+	if (!naming->plan->joins)
+		runtime_namer_end_batch(naming->runtimes, batch->start);
 	if (late_names_is_full(&naming->late))
 		naming_settle(naming);
 }

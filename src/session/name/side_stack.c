@@ -61,11 +61,12 @@ bool side_namer_splice(struct side_namer *namer, const struct raw_stack *raw, bo
 	for (size_t i = start; i < stack->len; i++)
 		array_push(&namer->native, stack->items[i]);
 	stack->len = start;
+	namer->lacks_names = false;
 	array_for_each(step, &namer->steps) {
 		if (step->is_side) {
-			frame_namer_add_runtime(namer->frames, raw->side_runtime,
-						raw->side.items[step->index] & ~SIDE_WORD_ENTRY, 0,
-						stack);
+			namer->lacks_names |= !frame_namer_add_runtime(
+				namer->frames, raw->side_runtime,
+				raw->side.items[step->index] & ~SIDE_WORD_ENTRY, 0, stack);
 			continue;
 		}
 		while (next < unnamed->len && unnamed->items[next].index < start + step->index)

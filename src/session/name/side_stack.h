@@ -12,6 +12,7 @@ struct side_namer {
 	ARRAY(uint8_t) roles;
 	splice_step_list steps;
 	frame_list native;
+	bool lacks_names; /* in its side stack, as side_namer_splice() found */
 };
 
 void side_namer_deinit(struct side_namer *namer);
