@@ -123,12 +123,10 @@ static const char *truncation_fix(enum unwind_outcome outcome, enum unwind_metho
 static void note_truncated(const struct run_summary *run, uint64_t amount, const char *cause,
 			   const struct log *log)
 {
-	uint64_t total = 0;
+	double share = percent(amount, run->findings->total);
 
-	for (enum unwind_outcome outcome = 0; outcome < UNWIND_OUTCOME_COUNT; outcome++)
-		total += run->findings->outcomes[outcome];
-	if (percent(amount, total) >= NOTABLE_TRUNCATED)
-		log_note(log, "%.0f%% of %s [truncated]: %s", percent(amount, total),
+	if (share >= NOTABLE_TRUNCATED)
+		log_note(log, "%.0f%% of %s [truncated]: %s", share,
 			 run->findings->counts_time ? "the time is in stacks that are"
 						    : "stacks are",
 			 cause);
@@ -208,10 +206,11 @@ static void print_unnamed(const struct run_summary *run, const struct log *log)
 
 	findings_list_unnamed(run->findings, &list);
 	for (size_t i = 0; i < MIN(list.len, MOST_UNNAMED_LINES); i++) {
-		double share = percent(list.items[i].samples, run->stats.taken);
+		double share = percent(list.items[i].amount, run->findings->total);
 
 		if (share >= NOTABLE_UNNAMED)
-			log_note(log, "%.0f%% of samples have no names in %s: %s", share,
+			log_note(log, "%.0f%% of %s no names in %s: %s", share,
+				 run->findings->counts_time ? "the time has" : "samples have",
 				 list.items[i].place, list.items[i].fix);
 	}
 }

@@ -66,6 +66,11 @@ bool runtime_namer_begin_batch(struct runtime_namer *namer, uint64_t progress, u
 	return name_store_fill(namer->names, namer->feed);
 }
 
+bool runtime_namer_is_forgetting(const struct runtime_namer *namer)
+{
+	return name_store_is_forgetting(namer->names);
+}
+
 void runtime_namer_end_batch(struct runtime_namer *namer, uint64_t start_time)
 {
 	name_store_forget(namer->names, start_time);

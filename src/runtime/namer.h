@@ -16,6 +16,8 @@ void runtime_namer_destroy(struct runtime_namer *namer);
  * Returns true if the caller must clear its cache of names.
  */
 bool runtime_namer_begin_batch(struct runtime_namer *namer, uint64_t progress, uint64_t end_time);
+/* If so, a frame that is not named during this batch may have no name in a later one. */
+bool runtime_namer_is_forgetting(const struct runtime_namer *namer);
 void runtime_namer_end_batch(struct runtime_namer *namer, uint64_t start_time);
 /* Has perf maps and jitdump files read again when next needed, as a new batch does. */
 void runtime_namer_refresh(struct runtime_namer *namer);

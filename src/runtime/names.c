@@ -260,6 +260,11 @@ bool name_store_lacks_room(const struct name_store *store)
 	return store->batches_lacking;
 }
 
+bool name_store_is_forgetting(const struct name_store *store)
+{
+	return store->aged_at;
+}
+
 void name_store_forget(struct name_store *store, uint64_t time)
 {
 	if (!store->aged_at || time <= store->aged_at)

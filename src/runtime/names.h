@@ -63,5 +63,7 @@ bool name_store_fill(struct name_store *store, struct name_feed *feed);
 const void *name_store_find(struct name_store *store, struct name_key key, size_t *size);
 /* Whether names were lately refused for lack of memory, which may be why one is unknown. */
 bool name_store_lacks_room(const struct name_store *store);
+/* Whether names that are not used now may go at the next name_store_forget(). */
+bool name_store_is_forgetting(const struct name_store *store);
 /* Says that every sample from before `time` has been named. */
 void name_store_forget(struct name_store *store, uint64_t time);

@@ -15,7 +15,7 @@ enum {
 struct unnamed {
 	uint32_t place;
 	uint32_t fix;
-	uint64_t samples;
+	uint64_t amount;
 };
 
 struct durations {
@@ -56,7 +56,7 @@ void findings_deinit(struct findings *findings)
 }
 
 /* NULL if there is no room for a new place. Its `fix` is 0 if it is new. */
-static struct unnamed *count_unnamed(struct findings *findings, const char *place, uint64_t samples)
+static struct unnamed *count_unnamed(struct findings *findings, const char *place, uint64_t amount)
 {
 	struct unnamed *entry;
 	uint32_t id;
@@ -66,7 +66,7 @@ static struct unnamed *count_unnamed(struct findings *findings, const char *plac
 		return NULL;
 	id = intern_string(&findings->strings, place);
 	entry = table_insert(&findings->unnamed, &id, NULL);
-	entry->samples += samples;
+	entry->amount += amount;
 	return entry;
 }
 
@@ -79,10 +79,10 @@ void findings_add_outcome(struct findings *findings, enum unwind_outcome outcome
 }
 
 void findings_add_unnamed_file(struct findings *findings, const struct binary *binary,
-			       uint64_t samples)
+			       uint64_t amount)
 {
 	const char *place = text_basename(binary_path(binary));
-	struct unnamed *entry = place[0] == '[' ? NULL : count_unnamed(findings, place, samples);
+	struct unnamed *entry = place[0] == '[' ? NULL : count_unnamed(findings, place, amount);
 	const char *fix =
 		runtime_file_advice(place) ?: "install its debug symbols, or use --debuginfod";
 
@@ -106,23 +106,25 @@ bool findings_add_unanswered(struct findings *findings, const struct binary *bin
 }
 
 void findings_add_unnamed_runtime(struct findings *findings, enum runtime_id runtime,
-				  uint64_t samples)
+				  uint64_t amount)
 {
 	AUTO_FREE char *place = xasprintf("some %s frames", runtime_by_id(runtime)->title);
-	struct unnamed *entry = count_unnamed(findings, place, samples);
+	struct unnamed *entry = count_unnamed(findings, place, amount);
+	const char *fix =
+		RUNTIME_BIT(runtime) & SIDE_STACK_RUNTIMES
+			? "their names were swapped out, or came too fast to be read"
+			: "their code may have been freed or moved before it could be read";
 
 	if (entry && !entry->fix)
-		entry->fix = intern_string(
-			&findings->strings,
-			"their code may have been freed or moved before it could be read");
+		entry->fix = intern_string(&findings->strings, fix);
 }
 
 void findings_add_unnamed_jit(struct findings *findings, const struct process_handle *process,
-			      uint64_t samples)
+			      uint64_t amount)
 {
 	AUTO_FREE char *place =
 		xasprintf("the generated code of %s", text_basename(process->executable));
-	struct unnamed *entry = count_unnamed(findings, place, samples);
+	struct unnamed *entry = count_unnamed(findings, place, amount);
 
 	if (entry && !entry->fix) {
 		AUTO_FREE char *fix = runtime_advice_for_run(process, findings->switches);
@@ -228,7 +230,7 @@ static int compare_unnamed(const void *left, const void *right)
 {
 	const struct unnamed_code *a = left, *b = right;
 
-	return COMPARE(b->samples, a->samples) ?: strcmp(a->place, b->place);
+	return COMPARE(b->amount, a->amount) ?: strcmp(a->place, b->place);
 }
 
 void findings_list_unnamed(const struct findings *findings, unnamed_list *list)
@@ -239,7 +241,7 @@ void findings_list_unnamed(const struct findings *findings, unnamed_list *list)
 		array_push(list,
 			   (struct unnamed_code){ intern_get(&findings->strings, entry->place),
 						  intern_get(&findings->strings, entry->fix),
-						  entry->samples });
+						  entry->amount });
 	}
 	array_sort(list, compare_unnamed);
 }

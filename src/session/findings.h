@@ -23,8 +23,10 @@ struct findings {
 	struct lock_totals locks;
 	struct walker_switches switches; /* for its owner to set, so that advice fits the run */
 	unsigned named_runtimes; /* a RUNTIME_BIT for each whose functions are in the profile */
-	bool counts_time; /* for its owner to set: the next two are in nanoseconds, not samples */
-	uint64_t outcomes[UNWIND_OUTCOME_COUNT];
+	/* For its owner to set. An amount is then in microseconds, and otherwise in samples. */
+	bool counts_time;
+	uint64_t total;				 /* the amount of the whole profile */
+	uint64_t outcomes[UNWIND_OUTCOME_COUNT]; /* amounts, by how the walk ended */
 	uint64_t chain_ends[RUNTIME_COUNT]; /* of those, by the runtime of the outermost frame */
 };
 
@@ -32,7 +34,7 @@ struct findings {
 struct unnamed_code {
 	const char *place;
 	const char *fix;
-	uint64_t samples;
+	uint64_t amount;
 };
 
 /* A process's waits for a CPU, or one system call. */
@@ -54,13 +56,13 @@ void findings_deinit(struct findings *findings);
 void findings_add_outcome(struct findings *findings, enum unwind_outcome outcome,
 			  enum runtime_id outermost, uint64_t amount);
 void findings_add_unnamed_file(struct findings *findings, const struct binary *binary,
-			       uint64_t samples);
+			       uint64_t amount);
 /* Returns whether this is the first time that a file of that path has not answered. */
 bool findings_add_unanswered(struct findings *findings, const struct binary *binary);
 void findings_add_unnamed_runtime(struct findings *findings, enum runtime_id runtime,
-				  uint64_t samples);
+				  uint64_t amount);
 void findings_add_unnamed_jit(struct findings *findings, const struct process_handle *process,
-			      uint64_t samples);
+			      uint64_t amount);
 /* For a key of kind COUNT_LATENCY or COUNT_SYSCALL_TIME. */
 void findings_add_durations(struct findings *findings, const struct count_key *key,
 			    const struct sample_count *count);

@@ -97,6 +97,9 @@ void raw_batch_destroy(struct raw_batch *batch)
 	array_for_each(sample, &batch->samples)
 		raw_stack_unref(sample->stack);
 	array_deinit(&batch->samples);
+	array_for_each(stack, &batch->sleepers)
+		raw_stack_unref(*stack);
+	array_deinit(&batch->sleepers);
 	array_deinit(&batch->sites);
 	array_deinit(&batch->kernel_symbols);
 	intern_deinit(&batch->strings);

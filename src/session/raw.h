@@ -50,6 +50,8 @@ struct raw_stack {
 	struct variable_place lock; /* that it waits for; it may have no binary */
 };
 
+typedef ARRAY(struct raw_stack *) raw_stack_list;
+
 struct raw_stack *raw_stack_create(enum unwind_outcome outcome, struct time_span when);
 /* Both accept NULL. */
 struct raw_stack *raw_stack_ref(struct raw_stack *stack);
@@ -91,7 +93,8 @@ struct raw_batch {
 	struct raw_batch *next;
 	uint64_t start, end; /* on the monotonic clock */
 	ARRAY(struct raw_sample) samples;
-	site_reports sites; /* under --heap and --alloc. A full queue never drops these. */
+	raw_stack_list sleepers; /* the stacks of waits that a later batch may count */
+	site_reports sites;	 /* under --heap and --alloc. A full queue never drops these. */
 	struct cpu_tally tally;
 	uint64_t
 		names_progress; /* once the runtimes' feed shows it, the samples' names are in it */

@@ -152,9 +152,14 @@ void unwind_tables_destroy(struct unwind_tables *tables)
 /* Any page may use any rule, so the pages go too. Those being built have lists of their own. */
 static void restart_rules(struct unwind_tables *tables)
 {
-	tables->stats.pages_evicted += tables->pages.len;
-	while (tables->pages.len)
-		drop_page(tables, table_at(&tables->pages, tables->pages.len - 1));
+	for (size_t i = tables->pages.len; i--;) {
+		struct page *page = table_at(&tables->pages, i);
+
+		if (page->raw)
+			continue;
+		drop_page(tables, page);
+		tables->stats.pages_evicted++;
+	}
 	for (size_t i = 0; i < tables->files.len; i++)
 		((struct file *)table_at(&tables->files, i))->rules_added = 0;
 	table_deinit(&tables->rules);

@@ -71,8 +71,8 @@ uint16_t unwind_page_rule(struct unwind_page page, uint64_t offset);
 const struct unwind_rule *unwind_tables_rules(const struct unwind_tables *tables, size_t *count);
 
 /*
- * Lets go of retired binaries. Once their rules take more of the list than is free, the list starts
- * again. It then returns true, and every copy of a page or a rule's index is void.
+ * Lets go of retired binaries. Once their rules are many, and take more of the list than is free,
+ * the list starts again. It then returns true, and every copy of a page or a rule's index is void.
  */
 bool unwind_tables_trim(struct unwind_tables *tables);
 struct unwind_table_stats unwind_tables_stats(const struct unwind_tables *tables);

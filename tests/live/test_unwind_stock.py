@@ -113,10 +113,13 @@ def test_programs_that_have_gone_leave_room_for_the_rules_of_later_ones(tmp_path
             main: .cfi_startproc; mov $30000000, %ecx; 1: loop 1b; xor %eax, %eax; ret
             {rows} .cfi_endproc; .section .note.GNU-stack, "", @progbits\n""")
         subprocess.run(["gcc", "hog.s", "-o", f"hog{number}"], cwd=tmp_path, check=True)
-    script = """for hog in hog[0-9]*; do "./$hog"; rm "$hog"; done; sleep 5
+    script = """for hog in hog[0-9]*; do "./$hog"; rm "$hog"; done; "$0" 5000
         head -c 3000000 /dev/urandom | xz >/dev/null"""
-    profile = record("-F", 999, "--", "sh", "-c", script, cwd=tmp_path)
+    profile = record("-F", 999, "--", "sh", "-c", script, build("spin.c"), cwd=tmp_path)
     assert profile.stats["table_pages_evicted"] > 0, profile.stats
+    # This one is running when the rules get new numbers.
+    assert profile.share("__libc_start_call_main;main;a;b", of="spin") > 99, profile
+    assert profile.stats["in_kernel"] > 0.8 * profile.stats["counted"], profile.stats
     assert profile.count("xz") > 100 and profile.share("[truncated]", of="xz") < 1, profile
 
 

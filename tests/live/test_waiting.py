@@ -67,6 +67,23 @@ def test_one_long_truncated_wait_among_many_short_ones_is_explained():
     assert stated and int(stated[1]) == pytest.approx(profile.share("[truncated]"), abs=1), profile
 
 
+def test_one_long_wait_without_a_name_among_many_short_ones_is_explained():
+    """So large a name has pages of its own, which can be taken out of memory."""
+    script = """if True:
+        import ctypes, mmap, os, time
+        def nap(): time.sleep(1)
+        for _ in range(300): time.sleep(1e-4)
+        name = "x" * (64 << 20)
+        nap.__code__ = nap.__code__.replace(co_filename=name)
+        page = ctypes.c_void_p(id(name) & -mmap.PAGESIZE)
+        ctypes.CDLL(None).madvise(page, mmap.PAGESIZE, mmap.MADV_DONTNEED)
+        nap()
+        os._exit(0)"""
+    profile = record("--off-cpu", "--", "/usr/bin/python3", "-c", script)
+    stated = re.search(r"(\d+)% of the time has no names in some Python frames", profile.stderr)
+    assert stated and int(stated[1]) == pytest.approx(profile.share("[unknown]"), abs=1), profile
+
+
 def test_min_block_leaves_out_short_waits():
     profile = record("--off-cpu", "--min-block", "25ms", "--", waits(), "naps", 10)
     assert profile.count("long_nap") >= 10 * 30_000

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ from support.needs import need
 from support.product import bpfflame, has_run, record
 from support.pythons import SYSTEM, calling
 from support.scenes import wait_until
-from support.workloads import build
+from support.workloads import SOURCES, build
 
 pytestmark = pytest.mark.usefixtures("live")
 
@@ -75,18 +76,8 @@ def test_a_wait_across_many_drains_goes_whole_to_its_waker():
 
 
 def test_a_long_sleeper_keeps_its_names_while_thousands_of_others_come_and_go():
-    script = """if True:
-        import threading, time
-        def long_sleeper(): done.wait()
-        done = threading.Event()
-        time.sleep(0.3)
-        threading.Thread(target=long_sleeper).start()
-        for number in range(12000):
-            exec(f"def f(): time.sleep(1e-5)\\nf.__code__ = f.__code__.replace("
-                 f"co_qualname='{number:0>900}', co_filename='{number:1>900}')\\nf()")
-        time.sleep(2.5)
-        done.set()"""
-    profile = wakers("--", SYSTEM.path, "-c", script)
+    profile = wakers("--", SYSTEM.path, SOURCES / "long_sleeper.py")
+    assert len(set(re.findall(r"nap_\d+", profile.text))) > 10_000, profile.stderr
     assert profile.count(calling("long_sleeper")) > 2_500_000, profile.stderr
 
 

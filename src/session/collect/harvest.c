@@ -234,6 +234,7 @@ struct raw_batch *harvest_batch(struct harvest *harvest, const struct drained *d
 			add_unwoken_waits(harvest, batch, drained);
 		joins_trim(&harvest->joins, drained->epoch);
 		ledger_trim(&harvest->ledger, drained);
+		ledger_list_stacks(&harvest->ledger, &batch->sleepers);
 	} else {
 		add_event_counts(harvest, batch, drained);
 	}

@@ -150,3 +150,13 @@ void ledger_trim(struct ledger *ledger, const struct drained *drained)
 			table_remove(&ledger->debts, debt);
 	}
 }
+
+void ledger_list_stacks(const struct ledger *ledger, raw_stack_list *list)
+{
+	for (size_t i = 0; i < ledger->stacks.len; i++) {
+		const struct remembered *entry = table_at(&ledger->stacks, i);
+
+		if (!entry->stack->is_waiting)
+			array_push(list, raw_stack_ref(entry->stack));
+	}
+}

@@ -33,3 +33,5 @@ uint64_t ledger_settle(struct ledger *ledger, const struct count_key *key, uint6
 uint64_t ledger_advance(struct ledger *ledger, uint32_t thread, const struct wait *wait,
 			uint64_t time);
 void ledger_trim(struct ledger *ledger, const struct drained *drained);
+/* Adds a reference to each stack that it still remembers, unless that is yet to be walked. */
+void ledger_list_stacks(const struct ledger *ledger, raw_stack_list *list);

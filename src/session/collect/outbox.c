@@ -20,6 +20,7 @@ void outbox_deinit(struct outbox *outbox)
 static size_t batch_bytes(const struct raw_batch *batch)
 {
 	size_t bytes = sizeof(*batch) + batch->samples.cap * sizeof(*batch->samples.items) +
+		       batch->sleepers.cap * sizeof(struct raw_stack *) +
 		       batch->kernel_symbols.cap * sizeof(*batch->kernel_symbols.items);
 
 	array_for_each(sample, &batch->samples)

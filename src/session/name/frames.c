@@ -234,6 +234,24 @@ void frame_namer_add_kernel(struct frame_namer *namer, const struct raw_stack *s
 	}
 }
 
+void frame_namer_keep_names(struct frame_namer *namer, const raw_stack_list *stacks)
+{
+	if (!runtime_namer_is_forgetting(namer->runtimes))
+		return;
+	for (size_t i = 0; i < stacks->len; i++) {
+		const struct raw_stack *stack = stacks->items[i];
+
+		array_for_each(word, &stack->side)
+			runtime_name_frame(namer->runtimes, stack->side_runtime,
+					   *word & ~SIDE_WORD_ENTRY, 0);
+		array_for_each(frame, &stack->user) {
+			if (frame->runtime)
+				runtime_name_frame(namer->runtimes, frame->runtime, frame->offset,
+						   frame->second);
+		}
+	}
+}
+
 bool frames_start_at_entry(const struct profile *profile, const uint32_t *frames, size_t count)
 {
 	static const char *const entries[] = {

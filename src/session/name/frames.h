@@ -40,5 +40,8 @@ bool frame_namer_add_runtime(struct frame_namer *namer, enum runtime_id runtime,
 void frame_namer_add_kernel(struct frame_namer *namer, const struct raw_stack *stack,
 			    frame_list *frames);
 
+/* Keeps the names of these stacks' runtime frames from being forgotten at the batch's end. */
+void frame_namer_keep_names(struct frame_namer *namer, const raw_stack_list *stacks);
+
 /* Whether a stack that starts with these user frames starts where a program or thread does. */
 bool frames_start_at_entry(const struct profile *profile, const uint32_t *frames, size_t count);

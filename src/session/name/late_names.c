@@ -74,8 +74,9 @@ void late_names_settle(struct late_names *late, struct frame_namer *namer,
 					  timeline_find(profile, sample->wall_time), 0 };
 
 		if (!rename_frames(sample, namer, &frames))
-			findings_add_unnamed_jit(findings, sample->process,
-						 (uint64_t)sample->values[0]);
+			findings_add_unnamed_jit(
+				findings, sample->process,
+				(uint64_t)sample->values[findings->counts_time ? 1 : 0]);
 		array_for_each(frame, &frames)
 			key.stack = profile_add_stack(profile, key.stack, *frame);
 		if (sample->site)

@@ -124,6 +124,21 @@ static void push_named(struct naming *naming, const char *name, enum frame_kind 
 	array_push(&naming->stack, profile_add_named_frame(naming->frames.profile, name, kind));
 }
 
+static double weight_value(const struct naming *naming, uint64_t weight)
+{
+	uint64_t value =
+		plan_follows_waits(naming->plan) ? (weight + NS_PER_US / 2) / NS_PER_US : weight;
+
+	return (double)value;
+}
+
+/* As the findings count it. */
+static uint64_t amount_of(const struct naming *naming, struct sample_count count)
+{
+	return naming->findings.counts_time ? (uint64_t)weight_value(naming, count.weight)
+					    : count.count;
+}
+
 static void warn_if_unanswered(struct naming *naming, const struct binary *binary)
 {
 	if ((binary_timeouts(binary) || binary_is_pending(binary)) &&
@@ -177,10 +192,11 @@ static enum unwind_outcome push_user_frames(struct naming *naming, const struct 
 			nameless_runtime = raw->side_runtime;
 	}
 	if (nameless_leaf)
-		findings_add_unnamed_file(&naming->findings, nameless_leaf, sample->count.count);
+		findings_add_unnamed_file(&naming->findings, nameless_leaf,
+					  amount_of(naming, sample->count));
 	if (nameless_runtime)
 		findings_add_unnamed_runtime(&naming->findings, nameless_runtime,
-					     sample->count.count);
+					     amount_of(naming, sample->count));
 	return verdict_of_user_stack(naming->plan, raw, evidence);
 }
 
@@ -258,7 +274,7 @@ static bool push_stack(struct naming *naming, const struct raw_sample *sample,
 	findings_add_outcome(&naming->findings, outcome,
 			     part.user.len ? part.user.items[part.user.len - 1].runtime
 					   : RUNTIME_NONE,
-			     naming->findings.counts_time ? sample->count.weight : samples);
+			     amount_of(naming, sample->count));
 	naming->findings.named_runtimes = naming->frames.named_runtimes;
 	stats->whole += whole ? samples : 0;
 	return whole;
@@ -328,14 +344,6 @@ static char *name_lock(struct naming *naming, const struct raw_sample *sample)
 	return name;
 }
 
-static double weight_value(const struct naming *naming, uint64_t weight)
-{
-	uint64_t value =
-		plan_follows_waits(naming->plan) ? (weight + NS_PER_US / 2) / NS_PER_US : weight;
-
-	return (double)value;
-}
-
 static void add_sample(struct naming *naming, const struct raw_batch *batch,
 		       const struct raw_sample *sample, uint32_t interval)
 {
@@ -374,6 +382,7 @@ static void add_sample(struct naming *naming, const struct raw_batch *batch,
 		push_named(naming, FRAME_NAME_LOST, FRAME_MARKER);
 		naming->stats.lost[LOSS_STACKS_FULL] += sample->count.count;
 	}
+	naming->findings.total += amount_of(naming, sample->count);
 	if (site && sample->key.tag == HEAP_FROM_MMAP && heap_sites_is_allocators(profile, stack)) {
 		heap_sites_leave_out(&naming->sites, site);
 		return;
@@ -413,6 +422,8 @@ static void add_lost(struct naming *naming, uint64_t samples, uint64_t weight)
 	const double values[] = { (double)samples, weight_value(naming, weight) };
 	struct sample_key key = { .interval = MAX(profile->intervals.len, 1) - 1 };
 
+	naming->findings.total +=
+		amount_of(naming, (struct sample_count){ .count = samples, .weight = weight });
 	/* An allocation's site still has its bytes, and adds those as [lost]. */
 	if ((!samples && !weight) || naming->plan->heap.mode)
 		return;
@@ -464,9 +475,8 @@ void naming_add_batch(struct naming *naming, const struct raw_batch *batch)
 	naming->stats.mapping_records_lost += batch->kernel_symbols_lost;
 	add_lost(naming, batch->tally.counts_full + batch->tally.busy + batch->dropped,
 		 batch->tally.lost_weight);
-	/* A wait that is joined to its waker is named only when it ends, however late that is. */
-	if (!naming->plan->joins)
-		runtime_namer_end_batch(naming->runtimes, batch->start);
+	frame_namer_keep_names(&naming->frames, &batch->sleepers);
+	runtime_namer_end_batch(naming->runtimes, batch->start);
 	if (late_names_is_full(&naming->late))
 		naming_settle(naming);
 }
