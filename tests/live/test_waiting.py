@@ -10,6 +10,7 @@ import pytest
 
 from support.needs import need
 from support.product import BUILD, bpfflame, record
+from support.pythons import SYSTEM
 from support.scenes import wait_until
 from support.workloads import build
 
@@ -61,7 +62,7 @@ def test_one_long_truncated_wait_among_many_short_ones_is_explained():
         def down(depth): return down(depth - 1) if depth else time.sleep(1)
         for _ in range(300): time.sleep(1e-4)
         down(200)"""
-    profile = record("--off-cpu", "--max-depth", 100, "--", "/usr/bin/python3", "-c", script)
+    profile = record("--off-cpu", "--max-depth", 100, "--", SYSTEM.path, "-c", script)
     assert profile.stats["whole"] > 0.98 * profile.stats["counted"]
     stated = re.search(r"(\d+)% of the time .*\[truncated\].*--max-depth", profile.stderr)
     assert stated and int(stated[1]) == pytest.approx(profile.share("[truncated]"), abs=1), profile
@@ -79,7 +80,7 @@ def test_one_long_wait_without_a_name_among_many_short_ones_is_explained():
         ctypes.CDLL(None).madvise(page, mmap.PAGESIZE, mmap.MADV_DONTNEED)
         nap()
         os._exit(0)"""
-    profile = record("--off-cpu", "--", "/usr/bin/python3", "-c", script)
+    profile = record("--off-cpu", "--", SYSTEM.path, "-c", script)
     stated = re.search(r"(\d+)% of the time has no names in some Python frames", profile.stderr)
     assert stated and int(stated[1]) == pytest.approx(profile.share("[unknown]"), abs=1), profile
 
